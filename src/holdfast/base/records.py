@@ -1,0 +1,86 @@
+"""Frozen dataclasses to and from plain data. Settings, events and tool arguments all go through here."""
+
+import dataclasses
+import difflib
+import types
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
+
+T = TypeVar("T")
+Loader = Callable[[Any, str], Any]
+
+_NAMES = {str: "text", int: "a whole number", float: "a number", bool: "true or false", dict: "a table"}
+
+
+class ShapeError(ValueError):
+    """Data does not fit its record. The message names the key."""
+
+
+def load(record: type[T], data: object, where: str = "") -> T:
+    """Build a record from plain data, checking every key and type."""
+    return cast(T, _loader(cast(Any, record))(data, where))
+
+
+def dump(value: Any) -> Any:
+    """The plain data of a record, ready for JSON."""
+    if dataclasses.is_dataclass(value):
+        return {field.name: dump(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if isinstance(value, tuple | list):
+        return [dump(item) for item in value]
+    return value
+
+
+@cache
+def _loader(kind: Any) -> Loader:
+    origin, options = get_origin(kind), get_args(kind)
+    if dataclasses.is_dataclass(kind):
+        return _record_loader(kind)
+    if origin is tuple:
+        item = _loader(options[0])
+        return lambda data, where: tuple(
+            item(value, f"{where}[{index}]")
+            for index, value in enumerate(data if isinstance(data, list) else [data], 1)
+        )
+    if origin in (Union, types.UnionType):
+        present = _loader(options[0])
+        return lambda data, where: None if data is None else present(data, where)
+    if origin is Literal:
+        return _checker(lambda data: data in options, "one of " + ", ".join(options))
+    accepted = (int, float) if kind is float else (origin or kind,)
+    return _checker(lambda data: type(data) in accepted, _NAMES[origin or kind])
+
+
+def _checker(fits: Callable[[Any], bool], expected: str) -> Loader:
+    def check(data: Any, where: str) -> Any:
+        if not fits(data):
+            raise ShapeError(f"`{where}` must be {expected}, not {data!r:.60}")
+        return data
+
+    return check
+
+
+def _record_loader(record: Any) -> Loader:
+    hints = get_type_hints(record)
+    fields = dataclasses.fields(record)
+    loaders = {field.name: _loader(hints[field.name]) for field in fields}
+    required = [field.name for field in fields if field.default is field.default_factory is dataclasses.MISSING]
+
+    def build(data: Any, where: str) -> Any:
+        prefix = f"{where}." if where else ""
+        if not isinstance(data, dict):
+            raise ShapeError(f"`{where or 'the value'}` must be a table of {', '.join(loaders)}, not {data!r:.60}")
+        for key in data.keys() - loaders.keys():
+            near = difflib.get_close_matches(key, loaders, n=1)
+            hint = f"did you mean `{near[0]}`?" if near else f"the keys are {', '.join(loaders)}"
+            raise ShapeError(f"unknown key `{prefix}{key}`; {hint}")
+        for key in required:
+            if key not in data:
+                raise ShapeError(f"`{prefix}{key}` is missing")
+        values = {key: loaders[key](value, prefix + key) for key, value in data.items()}
+        try:
+            return record(**values)
+        except ValueError as error:
+            raise ShapeError(f"`{where}`: {error}" if where else str(error)) from error
+
+    return build

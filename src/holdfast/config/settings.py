@@ -1,0 +1,120 @@
+"""Every setting and its default. The classes mirror the tables of `holdfast.toml`."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+FORMAT_VERSION = 1
+
+
+def _require_positive(record: object, *names: str) -> None:
+    for name in names:
+        value = getattr(record, name)
+        if value is not None and not value > 0:
+            raise ValueError(f"`{name}` must be above 0, not {value}")
+
+
+@dataclass(frozen=True)
+class Check:
+    run: str
+    name: str = ""
+    paths: tuple[str, ...] = ()
+    slow: bool = False
+    timeout: float = 1800
+    expect: Literal["pass", "no_new_failures"] = "pass"
+
+    def __post_init__(self) -> None:
+        _require_positive(self, "timeout")
+        if not self.run.strip():
+            raise ValueError("a check needs a command to run")
+        object.__setattr__(self, "name", self.name or self.run)
+
+
+@dataclass(frozen=True)
+class Rule:
+    text: str
+    paths: tuple[str, ...] = ()
+    protect: tuple[str, ...] = ()
+    forbid: str | None = None
+    deny_command: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        try:
+            re.compile(self.forbid or "")
+        except re.error as error:
+            raise ValueError(f"`forbid` is not a regular expression ({error})") from error
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    use: tuple[str, ...] = ()
+    window: int | None = None  # tokens; when unset, it is asked of the provider
+    max_output: int = 16_000  # tokens kept free for the reply
+    thinking: Literal["default", "off", "low", "medium", "high"] = "default"
+    protocol: Literal["auto", "tools", "text"] = "auto"
+    timeout: float = 300  # seconds of silence before a request counts as hung
+    max_wait: float = 6 * 3600  # seconds to wait for a quota to return
+
+    def __post_init__(self) -> None:
+        _require_positive(self, "window", "max_output", "timeout")
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Limits. They hold for one invocation of `run` or `resume`."""
+
+    prompt: int = 48_000
+    steps: int = 500
+    cost: float = 25.0
+    minutes: float = 720
+
+    def __post_init__(self) -> None:
+        _require_positive(self, "prompt", "steps", "cost", "minutes")
+
+
+@dataclass(frozen=True)
+class TaskSettings:
+    tools: Literal["full", "minimal"] = "full"
+    attempts: int = 3
+    after_restore: str | None = None
+    allow_test_changes: tuple[str, ...] = ()
+    journal: bool = False
+
+    def __post_init__(self) -> None:
+        _require_positive(self, "attempts")
+
+
+@dataclass(frozen=True)
+class SandboxSettings:
+    enabled: bool = True
+    network: bool = False
+    writable: tuple[str, ...] = ()
+    readable: tuple[str, ...] = ()  # hidden paths to show again
+    sockets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class StoreSettings:
+    max_file_mb: float = 20
+    snapshots_mb: float = 2000
+    outputs_mb: float = 500
+
+    def __post_init__(self) -> None:
+        _require_positive(self, "max_file_mb", "snapshots_mb", "outputs_mb")
+
+
+@dataclass(frozen=True)
+class Settings:
+    version: int = FORMAT_VERSION
+    model: ModelSettings = ModelSettings()
+    budget: Budget = Budget()
+    task: TaskSettings = TaskSettings()
+    sandbox: SandboxSettings = SandboxSettings()
+    store: StoreSettings = StoreSettings()
+    check: tuple[Check, ...] = ()
+    rule: tuple[Rule, ...] = ()
+
+    def __post_init__(self) -> None:
+        names = [check.name for check in self.check]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two checks are named {repeated[0]!r}; give each its own `name`")

@@ -1,0 +1,1 @@
+"""The backend protocol, the providers behind it, and the scripted model."""

@@ -1,0 +1,1 @@
+"""What decides a verdict: checks, rules, test integrity and loop detection."""

@@ -1,0 +1,1 @@
+"""The files on disk: snapshots, symbols, and running commands."""
