@@ -1,0 +1,90 @@
+"""A model that plays back a file of JSON lines."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from holdfast.base.errors import UsageError
+from holdfast.config.settings import ModelSettings
+from holdfast.context.prompt import Assistant, Prompt
+from holdfast.ledger.values import Call, Usage
+from holdfast.models.backend import ModelLost, Reply
+from holdfast.models.window import max_input
+
+BYTES_PER_TOKEN = 4
+SHAPE = '{"text": TEXT, "calls": [{"name": TEXT, "args": ...}]}'
+
+
+@dataclass(frozen=True)
+class _Line:
+    text: str
+    calls: tuple[tuple[str, str], ...]  # name, arguments
+
+
+class Scripted:
+    def __init__(self, file: str, settings: ModelSettings, replies_so_far: Mapping[str, int]) -> None:
+        self.spec = f"scripted:{file}"
+        self.max_input = max_input(settings.window, settings)
+        self.calls_tools = settings.protocol != "text"
+        self._lines = _read(Path(file).expanduser())
+        self._hash = hashlib.sha256(json.dumps([vars(line) for line in self._lines]).encode()).hexdigest()[:12]
+        self._served_by = f"scripted-{self._hash}"
+        self._played = replies_so_far.get(self._served_by, 0)
+
+    def reply(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply:
+        if self._played >= len(self._lines):
+            raise ModelLost(f"{self.spec} has no reply left: all {len(self._lines)} are played")
+        line = self._lines[self._played]
+        self._played += 1
+        reply_id = f"{self._hash}-{self._played}"
+        calls = tuple(Call(f"{reply_id}-{index}", *call) for index, call in enumerate(line.calls, 1))
+        if line.text:
+            on_text(line.text)
+        output = _tokens(line.text + "".join(call.name + call.args for call in calls))
+        return Reply(reply_id, self._served_by, line.text, calls, Usage(_tokens("".join(_texts(prompt))), output), 0.0)
+
+
+def _read(path: Path) -> list[_Line]:
+    try:
+        source = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"cannot read the script {path}: {getattr(error, 'strerror', error)}") from error
+    return [_parse(line, f"{path}, line {number}") for number, line in enumerate(source.split("\n"), 1) if line.strip()]
+
+
+def _parse(line: str, where: str) -> _Line:
+    try:
+        data = json.loads(line)
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{where}: not JSON ({error.msg}, column {error.colno}); a line is {SHAPE}") from error
+    if not isinstance(data, dict):
+        raise UsageError(f"{where}: not an object; a line is {SHAPE}")
+    for key in data.keys() - {"text", "calls"}:
+        raise UsageError(f"{where}: unknown key `{key}`; a line is {SHAPE}")
+    match [data.get("text") or "", data.get("calls") or []]:
+        case [str(text), list(calls)]:
+            return _Line(text, tuple(_parse_call(call, where) for call in calls))
+    raise UsageError(f"{where}: `text` must be text and `calls` a list; a line is {SHAPE}")
+
+
+def _parse_call(call: object, where: str) -> tuple[str, str]:
+    match call:
+        case {"name": str(name), **rest} if rest.keys() <= {"args"}:
+            args = rest.get("args", {})
+            return name, args if isinstance(args, str) else json.dumps(args, ensure_ascii=False)
+    raise UsageError(f"{where}: a call has a `name` and `args`, not {call!r:.60}")
+
+
+def _texts(prompt: Prompt) -> Iterator[str]:
+    yield prompt.system
+    yield from (tool.name + tool.description + json.dumps(tool.parameters) for tool in prompt.tools)
+    for message in prompt.messages:
+        yield message.text
+        if isinstance(message, Assistant):
+            yield from (call.name + call.args for call in message.calls)
+
+
+def _tokens(text: str) -> int:
+    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN
