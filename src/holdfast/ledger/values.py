@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from holdfast.config.settings import Check, Rule, SandboxSettings, TaskSettings
+
+Status = Literal["verified", "failed", "stopped", "unverified", "needs_review"]
+NoteKind = Literal["decision", "hypothesis", "finding", "dead_end", "fact"]
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -71,3 +76,84 @@ class SymbolChange:
     path: str
     name: str
     kind: Literal["added", "removed", "changed", "signature"]
+
+
+@dataclass(frozen=True)
+class Tree:
+    """The workspace at one moment."""
+
+    digest: str
+    branch: str | None = None
+    head: str | None = None
+
+
+@dataclass(frozen=True)
+class Contract:
+    """What a task is held to. It is frozen when the task starts."""
+
+    checks: tuple[Check, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    sandbox: SandboxSettings = SandboxSettings()
+    policy: TaskSettings = TaskSettings()
+
+
+@dataclass(frozen=True)
+class PlanStep:
+    title: str
+    check: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.title.strip():
+            raise ValueError("a step needs a title")
+
+
+@dataclass(frozen=True)
+class Region:
+    """Lines of a file, from 1, inclusive. `fingerprint` identifies the whole file's text as it was then."""
+
+    path: str
+    start: int
+    end: int
+    fingerprint: str = ""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One failing test or error. `key` stays the same from run to run."""
+
+    key: str
+    message: str
+    file: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    name: str
+    outcome: Literal["passed", "failed", "timed_out", "flaky", "changes_files"]
+    exit_code: int
+    digest: str
+    output: str  # the id of the raw output
+    diagnosis: str = ""
+    failures: tuple[Failure, ...] = ()
+    counts: Counts | None = None
+    seconds: float = 0
+    kept: bool = False  # carried over, because none of the check's paths changed
+    remark: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == "passed"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the checks and the diff showed on one tree."""
+
+    tree: Tree
+    results: tuple[CheckResult, ...] = ()
+    not_run: tuple[str, ...] = ()
+    violations: tuple[Finding, ...] = ()  # broken rules and false claims: never accepted
+    findings: tuple[Finding, ...] = ()  # weakened tests: a person may accept them
+    remarks: tuple[Finding, ...] = ()
+    symbols: tuple[SymbolChange, ...] = ()

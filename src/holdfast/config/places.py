@@ -1,0 +1,55 @@
+"""Where the workspace, the settings and the private state are."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from holdfast.base.errors import UsageError
+
+SETTINGS_FILE = "holdfast.toml"
+SHARED_FOLDER = ".holdfast"
+
+
+@dataclass(frozen=True)
+class Places:
+    root: Path  # the workspace
+    home: Path  # all private state
+    shared: Path  # private state that the worktrees of one repository share
+    own: Path  # private state of this workspace alone
+
+
+def locate(folder: Path | None = None) -> Places:
+    """The places for the workspace that holds `folder` (default: the current folder)."""
+    try:
+        start = (folder or Path.cwd()).resolve(strict=True)
+    except OSError as error:
+        raise UsageError(f"The folder {folder or '.'} does not exist. Change to your project's folder.") from error
+    above = (start, *start.parents)
+    root = next((place for mark in (".git", SETTINGS_FILE) for place in above if (place / mark).exists()), start)
+    home = state_home()
+    shared = home / "projects" / _folder_name(_main_worktree(root))
+    return Places(root, home, shared, shared / "workspaces" / _folder_name(root))
+
+
+def state_home() -> Path:
+    default = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "holdfast"
+    return Path(os.environ.get("HOLDFAST_HOME") or default).expanduser().resolve()
+
+
+def user_settings_file() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "holdfast" / "config.toml"
+
+
+def _main_worktree(root: Path) -> Path:
+    pointer = root / ".git"
+    if pointer.is_file():
+        git_folder = root / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir:").strip()
+        if (git_folder / "commondir").is_file():
+            common = (git_folder / os.fsdecode((git_folder / "commondir").read_bytes()).strip()).resolve()
+            return common.parent if common.name == ".git" else common
+    return root
+
+
+def _folder_name(path: Path) -> str:
+    return f"{path.name[:40]}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"

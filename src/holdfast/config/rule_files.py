@@ -1,0 +1,45 @@
+"""Reads `.claude/rules/*.md` as pinned rules."""
+
+import re
+from pathlib import Path
+
+from holdfast.base.errors import UsageError
+from holdfast.base.text import read_user_file
+from holdfast.config.settings import Rule
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_BRACES = re.compile(r"\{([^{}]*)\}")
+
+
+def read_rule_files(root: Path) -> tuple[Rule, ...]:
+    rules = (_read(path) for path in sorted((root / ".claude/rules").rglob("*.md")) if path.is_file())
+    return tuple(rule for rule in rules if rule.text)
+
+
+def _read(path: Path) -> Rule:
+    text = read_user_file(path)
+    front = _FRONT_MATTER.match(text)
+    return Rule(text[front.end() :].strip(), _paths(front[1], path)) if front else Rule(text.strip())
+
+
+def _paths(front_matter: str, path: Path) -> tuple[str, ...]:
+    import yaml
+
+    try:
+        fields = yaml.safe_load(front_matter)
+    except yaml.YAMLError as error:
+        cause = " ".join(str(error).split())
+        raise UsageError(
+            f"{path}: the front matter is not YAML ({cause}). Quote patterns that start with *."
+        ) from error
+    value = (fields.get("paths") if isinstance(fields, dict) else None) or []
+    patterns = value if isinstance(value, list) else [value]
+    return tuple(part.strip() for pattern in patterns for glob in _expand(str(pattern)) for part in glob.split(","))
+
+
+def _expand(pattern: str) -> list[str]:
+    """`*.{ts,tsx}` as `*.ts` and `*.tsx`."""
+    if not (group := _BRACES.search(pattern)):
+        return [pattern]
+    head, tail = pattern[: group.start()], pattern[group.end() :]
+    return [glob for option in group[1].split(",") for glob in _expand(head + option.strip() + tail)]

@@ -1,0 +1,46 @@
+"""A repository's settings may run a command or widen access only once the user has trusted their content."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from holdfast.base.errors import UsageError
+from holdfast.config.places import SETTINGS_FILE, Places
+
+
+def sensitive(data: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings in a file that need trust, by dotted key."""
+    task, sandbox, models = data.get("task", {}), data.get("sandbox", {}), data.get("model", {}).get("use")
+    found = {
+        "check": data.get("check"),
+        "model.use": "scripted:" in str(models) and models,
+        "task.after_restore": task.get("after_restore"),
+        "task.allow_test_changes": task.get("allow_test_changes"),
+        **{f"sandbox.{key}": value for key, value in sandbox.items() if key != "enabled"},
+        "sandbox.enabled": sandbox.get("enabled") is False and "false",
+    }
+    return {key: value for key, value in found.items() if value}
+
+
+def is_trusted(places: Places, data: Mapping[str, Any]) -> bool:
+    return not sensitive(data) or _mark(places, data).exists()
+
+
+def require(places: Places, data: Mapping[str, Any], keys: Sequence[str]) -> None:
+    if keys and not is_trusted(places, data):
+        raise UsageError(
+            f"{SETTINGS_FILE} runs commands or widens access ({', '.join(keys)}), and this content is not trusted yet. "
+            "Read it, then run `holdfast trust`."
+        )
+
+
+def grant(places: Places, data: Mapping[str, Any]) -> None:
+    mark = _mark(places, data)
+    mark.parent.mkdir(parents=True, exist_ok=True)
+    mark.touch()
+
+
+def _mark(places: Places, data: Mapping[str, Any]) -> Path:
+    return places.shared / "trusted" / f"v1-{hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()}"

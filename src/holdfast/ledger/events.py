@@ -1,0 +1,227 @@
+"""Everything that can be recorded. A class's name and fields are a stored format: add fields with defaults only."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from holdfast.config.settings import Budget
+from holdfast.ledger.values import Call, Change, Contract, NoteKind, PlanStep, Region, Status, Tree, Usage, Verdict
+
+Author = Literal["agent", "foreign", "check", "restore"]
+
+
+class Event:
+    """The base of all events."""
+
+
+@dataclass(frozen=True)
+class TaskStarted(Event):
+    goal: str
+    contract: Contract
+    tree: Tree
+    non_goals: tuple[str, ...] = ()
+    parent: str | None = None  # set for a delegated question
+
+
+@dataclass(frozen=True)
+class RunStarted(Event):
+    """One invocation of `run` or `resume`."""
+
+    models: tuple[str, ...]
+    budget: Budget
+    sandboxed: bool
+    network: bool
+
+
+@dataclass(frozen=True)
+class TaskEnded(Event):
+    status: Status
+    reason: str
+
+
+@dataclass(frozen=True)
+class UserSaid(Event):
+    text: str
+
+
+@dataclass(frozen=True)
+class Planned(Event):
+    """Replaces the steps not yet done."""
+
+    steps: tuple[PlanStep, ...]
+
+
+@dataclass(frozen=True)
+class Noted(Event):
+    kind: NoteKind
+    text: str
+    key: str | None = None
+    evidence: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class EpochOpened(Event):
+    """The prompt was rebuilt from state. `layers` holds the estimated tokens of each layer."""
+
+    reason: str
+    system: str
+    opening: str
+    ceiling: int
+    tool_bytes: int = 0
+    layers: dict[str, int] = field(default_factory=dict)
+    regions: tuple[Region, ...] = ()
+    rules: tuple[str, ...] = ()  # the path-scoped rules that the opening holds
+
+
+@dataclass(frozen=True)
+class Replied(Event):
+    """One step."""
+
+    id: str
+    model: str
+    served_by: str
+    text: str
+    calls: tuple[Call, ...] = ()
+    usage: Usage = Usage()
+    cost: float | None = None
+    truncated: bool = False
+
+
+@dataclass(frozen=True)
+class CallStarted(Event):
+    id: str
+
+
+@dataclass(frozen=True)
+class CallFinished(Event):
+    id: str
+    text: str
+    ok: bool = True
+
+
+@dataclass(frozen=True)
+class Told(Event):
+    """Text that the runtime appended to the prompt."""
+
+    why: Literal["user", "reminder", "rule", "rebuild", "nudge", "claim", "files", "job"]
+    text: str
+    rules: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Saw(Event):
+    """The agent read or wrote a region. An edit moved the lines below its start by `shift`."""
+
+    region: Region
+    edited: bool = False
+    shift: int = 0
+
+
+@dataclass(frozen=True)
+class Ran(Event):
+    """A command of the agent's. `exit_code` is None for one left running in the background."""
+
+    command: str
+    exit_code: int | None
+    output: str
+    failures: tuple[str, ...] = ()
+    signature: str = ""  # equal for runs that failed in the same way
+
+
+@dataclass(frozen=True)
+class FilesChanged(Event):
+    """`overlap` names those files of a foreign change that held changes of the agent's."""
+
+    by: Author
+    digest: str
+    changes: tuple[Change, ...]
+    overlap: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Checked(Event):
+    """The checks ran without a claim: first of all, after others changed the files, or because a person asked."""
+
+    why: Literal["baseline", "rebase", "request"]
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Judged(Event):
+    """The answer to a claim. A refusal that is not `free` uses up an attempt."""
+
+    summary: str
+    verdict: Verdict
+    accepted: bool
+    reason: str = ""
+    progress: bool = False
+    free: bool = False
+    changes: tuple[Change, ...] = ()  # the agent's, since the plan step began
+
+
+@dataclass(frozen=True)
+class Checkpointed(Event):
+    tree: Tree
+    why: Literal["manual", "start", "step", "progress", "risky", "end", "undo"]
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class RolledBack(Event):
+    """Files and beliefs went back to how they were at event number `to`."""
+
+    to: int
+    by: Literal["runner", "user"]
+
+
+@dataclass(frozen=True)
+class DeadEnd(Event):
+    tried: str
+    failed: str
+    diff: str  # the id of the stored diff
+    tree: Tree
+    looped: bool = False
+
+
+@dataclass(frozen=True)
+class Warned(Event):
+    """A sign of a loop. Warnings with one `key` add up."""
+
+    key: str
+    text: str
+
+
+@dataclass(frozen=True)
+class ModelSwitched(Event):
+    model: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Delegated(Event):
+    """What a helper's task used."""
+
+    task: str
+    steps: int
+    usage: Usage
+    cost: float | None
+
+
+@dataclass(frozen=True)
+class Reviewed(Event):
+    """The user accepted these changes to tests or checks, as they stand in this tree."""
+
+    tree: Tree
+    findings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An event as the ledger holds it. `seq` orders all events of a project."""
+
+    seq: int
+    task: str
+    at: float
+    event: Event
+
+
+KINDS: dict[str, type[Event]] = {kind.__name__: kind for kind in Event.__subclasses__()}

@@ -1,0 +1,24 @@
+"""The ledger's schema. Its format version is the number of migrations applied; released ones never change."""
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        """CREATE TABLE events (
+            seq INTEGER PRIMARY KEY AUTOINCREMENT,
+            workspace TEXT NOT NULL,
+            task TEXT NOT NULL,
+            at REAL NOT NULL,
+            kind TEXT NOT NULL,
+            data TEXT NOT NULL
+        )""",
+        "CREATE INDEX events_by_task ON events (task, seq)",
+        "CREATE INDEX events_by_kind ON events (kind, seq)",
+        """CREATE TABLE outputs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            task TEXT NOT NULL,
+            command TEXT NOT NULL,
+            bytes INTEGER NOT NULL DEFAULT 0,
+            failures TEXT
+        )""",
+        "CREATE INDEX outputs_by_command ON outputs (task, command, id)",
+    ),
+)

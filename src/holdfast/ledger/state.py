@@ -1,0 +1,161 @@
+"""What a task's events add up to. `fold.py` builds it."""
+
+from collections import Counter, deque
+from dataclasses import dataclass, field
+
+from holdfast.ledger import events as ev
+from holdfast.ledger.values import Call, Change, CheckResult, Contract, PlanStep, Region, Usage, Verdict
+
+RECENT_STEPS = 40
+
+
+@dataclass
+class Message:
+    seq: int
+    text: str
+
+
+@dataclass
+class Note:
+    seq: int
+    note: ev.Noted
+    abandoned: bool = False  # written in an attempt that was rolled back
+
+
+@dataclass
+class Anchor:
+    """A moment to compare with or go back to."""
+
+    seq: int
+    digest: str
+    results: dict[str, CheckResult]
+
+
+@dataclass
+class DoneStep:
+    seq: int
+    step: PlanStep
+    summary: str
+    before: str
+    after: str
+    changes: tuple[Change, ...]
+    broke: tuple[str, ...]  # checks that passed until this step
+
+
+@dataclass
+class Turn:
+    """One step: a reply, and what its calls returned."""
+
+    seq: int
+    number: int
+    reply: ev.Replied
+    results: list[ev.CallFinished] = field(default_factory=list)
+
+
+@dataclass
+class Use:
+    """A region that the agent looked at or wrote, at step `step`."""
+
+    region: Region
+    step: int
+    edited: bool
+
+
+@dataclass
+class Epoch:
+    opened: ev.EpochOpened
+    items: list[Turn | ev.Told] = field(default_factory=list)
+    bytes: int = 0
+    reported_tokens: int = 0  # the provider's count when the prompt had `reported_bytes`
+    reported_bytes: int = 0
+    seen: list[Region] = field(default_factory=list)
+    paths: set[str] = field(default_factory=set)
+    rules: set[str] = field(default_factory=set)
+    turns: int = 0
+    reminded_at: int = 0  # in turns
+    notified_at: int | None = None  # the turn after which the model was told of the coming rebuild
+    step_ended: bool = False  # the latest turn finished a plan step
+
+
+@dataclass
+class Files:
+    """Who changed what. Numbers are those of the latest event that did."""
+
+    digest: str
+    agent: dict[str, int] = field(default_factory=dict)
+    foreign: dict[str, int] = field(default_factory=dict)
+    by_checks: set[str] = field(default_factory=set)  # changed while a claim was checked
+    products: set[str] = field(default_factory=set)  # created by a check, such as a report
+    base: dict[str, str] = field(default_factory=dict)  # the digest to compare a path with, if not the task's start
+    unannounced: dict[str, Change] = field(default_factory=dict)  # foreign changes that the agent has not heard of
+    deleted: dict[str, Turn] = field(default_factory=dict)
+    known: dict[str, str] = field(default_factory=dict)  # each file's fingerprint when the agent last saw it
+    uses: dict[str, list[Use]] = field(default_factory=dict)
+    windows: list[tuple[float, float]] = field(default_factory=list)  # when the agent's commands and edits ran
+
+
+@dataclass
+class Effort:
+    """Setbacks since the last progress."""
+
+    refusals: list[ev.Judged] = field(default_factory=list)  # those that used up an attempt
+    dead_ends: list[ev.DeadEnd] = field(default_factory=list)
+    warnings: Counter[str] = field(default_factory=Counter)
+    runs: deque[tuple[int, ev.Ran]] = field(default_factory=lambda: deque(maxlen=RECENT_STEPS))  # that failed
+    patches: deque[tuple[int, set[str]]] = field(default_factory=lambda: deque(maxlen=RECENT_STEPS * 2))
+
+
+@dataclass
+class State:
+    id: str
+    started: ev.TaskStarted
+    started_at: float
+    seq: int
+    files: Files
+    run: ev.RunStarted | None = None
+    ended: ev.TaskEnded | None = None
+
+    messages: list[Message] = field(default_factory=list)
+    delivered: int = 0  # how many of the messages the model has been given
+    plan: list[PlanStep] = field(default_factory=list)  # the steps still to do
+    done: list[DoneStep] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    dead_ends: list[tuple[int, ev.DeadEnd]] = field(default_factory=list)
+
+    steps: int = 0
+    usage: Usage = Usage()
+    cost: float | None = None
+    bytes_per_token: float = 3
+    epochs: int = 0
+    epoch: Epoch | None = None
+    rebuild_reason: str = "start"
+    recent: deque[Turn] = field(default_factory=lambda: deque(maxlen=RECENT_STEPS))
+    pending: list[Call] = field(default_factory=list)  # calls of the latest reply that have not finished
+    call_began: float | None = None  # set while the first of them is in flight
+    call_took_effect: bool = False
+    background_since: float | None = None  # set once this run has started a background job
+    last_command: int = 0
+
+    baseline: Verdict | None = None
+    verdict: Verdict | None = None
+    claim: ev.Judged | None = None
+    results: dict[str, tuple[int, CheckResult]] = field(default_factory=dict)  # each check's latest, and when
+    step_start: Anchor | None = None
+    best: Anchor | None = None  # the plan step's best checkpoint, else its start
+    effort: Effort = field(default_factory=Effort)
+    failed_at: dict[str, int] = field(default_factory=dict)  # the step at which a digest failed
+    flagged: dict[str, str | None] = field(default_factory=dict)  # integrity findings, and the agent's reason
+    reviews: list[ev.Reviewed] = field(default_factory=list)
+
+    @property
+    def contract(self) -> Contract:
+        return self.started.contract
+
+    @property
+    def finished(self) -> bool:
+        return self.ended is not None and self.ended.status in ("verified", "failed", "unverified")
+
+    def current_notes(self) -> list[Note]:
+        """Notes that are neither abandoned nor replaced by a later one with their key, oldest first."""
+        latest = {note.note.key or note.note.text: note for note in self.notes if not note.abandoned}
+        return sorted(latest.values(), key=lambda note: note.seq)

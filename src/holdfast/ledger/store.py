@@ -1,0 +1,105 @@
+"""The append-only event store, in SQLite."""
+
+import fcntl
+import json
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from holdfast.base import records
+from holdfast.base.errors import HoldfastError
+from holdfast.base.secrets import Masker
+from holdfast.ledger.events import KINDS, Entry, Event
+from holdfast.ledger.migrations import MIGRATIONS
+
+NO_TASK = ""  # for events that belong to the workspace itself
+
+
+class Ledger:
+    """One project's events. Secrets are masked on the way in."""
+
+    def __init__(self, path: Path, workspace: Path, masker: Masker) -> None:
+        self.path = path
+        self._workspace = workspace.as_uri()
+        self._masker = masker
+        # Switching a new database to WAL does not wait for other processes, so they take turns.
+        with self._explained(), open(path.with_suffix(".lock"), "a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            self._db = sqlite3.connect(path, timeout=60, isolation_level=None)
+            self._migrate()
+
+    def append(self, task: str, *events: Event) -> int:
+        """Record all of the events or none. Returns the number of the last."""
+        rows = [(type(event).__name__, json.dumps(self._masker.mask_data(records.dump(event)))) for event in events]
+        with self.transaction() as db:
+            db.executemany(
+                "INSERT INTO events (workspace, task, at, kind, data) VALUES (?, ?, ?, ?, ?)",
+                [(self._workspace, task, time.time(), *row) for row in rows],
+            )
+            return int(db.execute("SELECT last_insert_rowid()").fetchone()[0])
+
+    def entries(self, task: str, after: int = 0) -> Iterator[Entry]:
+        return self._select("task = ? AND seq > ? ORDER BY seq", task, after)
+
+    def entry(self, seq: int) -> Entry | None:
+        return next(self._select("seq = ?", seq), None)
+
+    def newest(self, kind: type[Event], *, task: str | None = None, everywhere: bool = False) -> Iterator[Entry]:
+        """Events of one kind, newest first: of one task, of this workspace, or of all worktrees."""
+        if task is not None:
+            return self._select("kind = ? AND task = ? ORDER BY seq DESC", kind.__name__, task)
+        return self._select(
+            "kind = ? AND (? OR workspace = ?) ORDER BY seq DESC", kind.__name__, everywhere, self._workspace
+        )
+
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        with self._explained():
+            return self._db.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._explained(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield self._db
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _select(self, condition: str, *parameters: object) -> Iterator[Entry]:
+        sql = f"SELECT seq, task, at, kind, data FROM events WHERE {condition}"
+        with self._explained():
+            for seq, task, at, kind, data in self._db.execute(sql, parameters):
+                try:
+                    event = records.load(KINDS[kind], json.loads(data))
+                except (KeyError, ValueError) as error:
+                    raise HoldfastError(
+                        f"Cannot read event {seq} ({kind}) in {self.path}: {error}. "
+                        "If a newer Holdfast wrote it, upgrade this one."
+                    ) from error
+                yield Entry(seq, task, at, event)
+
+    def _migrate(self) -> None:
+        version = self._db.execute("PRAGMA user_version").fetchone()[0]
+        if version > len(MIGRATIONS):
+            raise HoldfastError(
+                f"{self.path} has format version {version}; this Holdfast reads up to {len(MIGRATIONS)}. Upgrade it."
+            )
+        self._db.execute("PRAGMA journal_mode = WAL")
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        for number, statements in enumerate(MIGRATIONS[version:], version + 1):
+            with self.transaction() as db:
+                for statement in (*statements, f"PRAGMA user_version = {number}"):
+                    db.execute(statement)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise HoldfastError(
+                f"Cannot use the ledger {self.path}: {error}. Check its disk's free space and permissions; "
+                "if it is damaged, move it aside to start a new one."
+            ) from error
