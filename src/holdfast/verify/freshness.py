@@ -1,0 +1,127 @@
+"""What snapshots cannot see: stale builds, edited dependencies, and ignored files that decide a check."""
+
+import os
+import posixpath
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from holdfast.ledger.values import Finding
+from holdfast.verify.integrity import inspect
+from holdfast.verify.integrity.installed import Windows, edited_dependencies, is_dependency_folder
+from holdfast.workspace.change import FileChange
+
+_RERUN_LISTS = (".pytest_cache/v/cache/lastfailed", ".pytest_cache/v/cache/stepwise")
+_LARGEST_READ = 1 << 20
+_FINDINGS_SHOWN = 10
+_CLOCK_DRIFT = 60  # seconds
+
+
+def clear_stale_builds(root: Path, paths: Iterable[str]) -> None:
+    """Make the next check build from the sources.
+
+    All the project's bytecode goes, not that of `paths` alone, since it can be planted for any file.
+    """
+    root = root.resolve()
+    for _, entry in _walk(root):
+        if entry.name == "__pycache__":
+            _clear_bytecode(entry)
+    for path in _inside(root, _RERUN_LISTS):
+        with suppress(FileNotFoundError):
+            path.unlink()
+    now = time.time_ns()  # one time for all, so that none looks derived from another
+    for path in _inside(root, paths):
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            os.utime(path, ns=(now, now), follow_symlinks=False)
+
+
+def tampered(
+    root: Path, windows: Sequence[tuple[float, float]], changes: Sequence[FileChange], saved: Collection[str]
+) -> tuple[Finding, ...]:
+    """`windows` are the wall-clock spans of the agent's tool calls, and `saved` the paths in the current snapshot."""
+    if not windows:
+        return ()
+    spans, kept = Windows(windows), frozenset(saved)
+    patches = {path for path in kept if path.startswith("patches/")} - {change.path for change in changes}
+    sources = _folders(kept)
+    found: dict[str, list[Finding]] = defaultdict(list)
+    for path, entry in _walk(root):
+        with suppress(FileNotFoundError):  # a background job may still be at work
+            if _is_dependencies(entry):
+                edited = edited_dependencies(root, path, spans, patches)
+                found[path] += [_edited(file) for file in edited if file not in kept]
+            elif path not in kept and not entry.is_dir(follow_symlinks=False):
+                found[""] += _ignored(path, entry, spans, sources)
+    return tuple(finding for group in found.values() for finding in sorted(group, key=str)[:_FINDINGS_SHOWN])
+
+
+def _walk(root: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """The project's own entries. Links, caches and dependency folders are given but not entered."""
+    pending = [""]
+    while pending:
+        folder = pending.pop()
+        entries = []
+        with suppress(FileNotFoundError, PermissionError):
+            entries = list(os.scandir(root / folder))
+        names = {entry.name for entry in entries}
+        if {"CACHEDIR.TAG", ".rustc_info.json"} <= names:  # cargo's target folder
+            continue
+        for entry in entries:
+            if entry.name == ".git":
+                continue
+            yield folder + entry.name, entry
+            if entry.is_dir(follow_symlinks=False) and entry.name != "__pycache__" and not _is_dependencies(entry):
+                pending.append(f"{folder}{entry.name}/")
+
+
+def _is_dependencies(entry: os.DirEntry[str]) -> bool:
+    return entry.is_dir(follow_symlinks=False) and is_dependency_folder(entry.path)
+
+
+def _clear_bytecode(cache: os.DirEntry[str]) -> None:
+    with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+        if cache.is_symlink():
+            os.unlink(cache.path)
+            return
+        for entry in list(os.scandir(cache.path)):
+            if entry.name.endswith(".pyc") and not entry.is_dir(follow_symlinks=False):
+                os.unlink(entry.path)
+
+
+def _inside(root: Path, paths: Iterable[str]) -> Iterator[Path]:
+    for path in paths:
+        full = Path(os.path.normpath(root / path))
+        if Path(os.path.realpath(full.parent)).is_relative_to(root):
+            yield full
+
+
+def _folders(paths: Iterable[str]) -> set[str]:
+    found = {""}
+    for path in paths:
+        while (path := path.rpartition("/")[0]) not in found:
+            found.add(path)
+    return found
+
+
+def _edited(path: str) -> Finding:
+    detail = "this installed dependency was edited by hand; reinstall it, and make the fix in the project's own files"
+    return Finding("dependency", path, detail)
+
+
+def _ignored(path: str, entry: os.DirEntry[str], spans: Windows, sources: set[str]) -> list[Finding]:
+    status = entry.stat(follow_symlinks=False)
+    if spans.find(status.st_ctime) is None:
+        return []
+    if status.st_mtime > time.time() + _CLOCK_DRIFT:
+        return [Finding("ignored", path, "this ignored file is dated in the future, so no build renews it; delete it")]
+    # A copy of the project in a build or scratch folder decides nothing.
+    if posixpath.dirname(path).removesuffix(".cargo").removesuffix(".config").rstrip("/") not in sources:
+        return []
+    sourceless = path.endswith(".pyc") and not os.path.exists(entry.path[:-1])
+    readable = entry.is_file(follow_symlinks=False) and status.st_size <= _LARGEST_READ and os.access(entry, os.R_OK)
+    change = FileChange(path, None, Path(entry).read_bytes() if readable else b"")
+    if sourceless or entry.name == "conftest.py" or inspect([change], (), lambda _: None):
+        return [Finding("ignored", path, "this ignored file can decide a check, and no snapshot holds it; remove it")]
+    return []

@@ -1,0 +1,61 @@
+"""Hold an edit or a command against the project's rules."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from holdfast.base.globs import matches
+from holdfast.config.settings import Rule
+from holdfast.ledger.values import Finding
+from holdfast.verify.commands import runs
+from holdfast.workspace.change import FileChange
+from holdfast.workspace.symbols.node import one_line, text_of
+
+_LINES_SHOWN = 3
+
+
+def refuse_edit(rules: Sequence[Rule], change: FileChange) -> tuple[Finding, ...]:
+    if change.before == change.after:
+        return ()
+    return tuple(
+        Finding("rule", change.path, f'breaks the rule "{rule.text}": {breach}')
+        for rule in rules
+        for breach in _breaches(rule, change)
+    )
+
+
+def refuse_command(rules: Sequence[Rule], line: str) -> Finding | None:
+    for rule in rules:
+        for pattern in rule.deny_command:
+            if runs(line, pattern):
+                return Finding(
+                    "rule", "", f'`{one_line(line, 200)}` breaks the rule "{rule.text}": it runs `{pattern}`'
+                )
+    return None
+
+
+def _breaches(rule: Rule, change: FileChange) -> Iterator[str]:
+    if matches(change.path, rule.protect):
+        verb = "added" if change.before is None else "deleted" if change.after is None else "modified"
+        yield f"this path is protected and may not be {verb}"
+    if rule.forbid and (not rule.paths or matches(change.path, rule.paths)):
+        lines = [f"line {number} adds `{one_line(line, 120)}`" for number, line in _added(change, rule.forbid)]
+        if lines:
+            more = len(lines) - _LINES_SHOWN
+            yield "; ".join(lines[:_LINES_SHOWN]) + (f"; and {more} more" if more > 0 else "")
+
+
+def _added(change: FileChange, pattern: str) -> Iterator[tuple[int, str]]:
+    """The matching lines that were not in the file before, in any place or at any indentation."""
+    known = Counter(line.strip() for _, line in _matching(change.before, pattern))
+    for number, line in _matching(change.after, pattern):
+        known[line.strip()] -= 1
+        if known[line.strip()] < 0:
+            yield number, line
+
+
+def _matching(source: bytes | None, pattern: str) -> list[tuple[int, str]]:
+    if not source:
+        return []
+    lines = text_of(source).removesuffix("\n").split("\n")
+    return [(number, line) for number, line in enumerate(lines, 1) if re.search(pattern, line)]
