@@ -2,18 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from holdfast.base.errors import UsageError
 from holdfast.config.settings import ModelSettings
-from holdfast.context.prompt import Assistant, Prompt
-from holdfast.ledger.values import Call, Usage
+from holdfast.context.prompt import Prompt
+from holdfast.ledger.values import Call
 from holdfast.models.backend import ModelLost, Reply
-from holdfast.models.window import max_input
+from holdfast.models.window import estimate, max_input
 
-BYTES_PER_TOKEN = 4
 SHAPE = '{"text": TEXT, "calls": [{"name": TEXT, "args": ...}]}'
 
 
@@ -42,8 +41,8 @@ class Scripted:
         calls = tuple(Call(f"{reply_id}-{index}", *call) for index, call in enumerate(line.calls, 1))
         if line.text:
             on_text(line.text)
-        output = _tokens(line.text + "".join(call.name + call.args for call in calls))
-        return Reply(reply_id, self._served_by, line.text, calls, Usage(_tokens("".join(_texts(prompt))), output), 0.0)
+        usage = estimate(prompt, line.text, calls, bytes_per_token=4)
+        return Reply(reply_id, self._served_by, line.text, calls, usage, cost=0.0)
 
 
 def _read(path: Path) -> list[_Line]:
@@ -75,16 +74,3 @@ def _parse_call(call: object, where: str) -> tuple[str, str]:
             args = rest.get("args", {})
             return name, args if isinstance(args, str) else json.dumps(args, ensure_ascii=False)
     raise UsageError(f"{where}: a call has a `name` and `args`, not {call!r:.60}")
-
-
-def _texts(prompt: Prompt) -> Iterator[str]:
-    yield prompt.system
-    yield from (tool.name + tool.description + json.dumps(tool.parameters) for tool in prompt.tools)
-    for message in prompt.messages:
-        yield message.text
-        if isinstance(message, Assistant):
-            yield from (call.name + call.args for call in message.calls)
-
-
-def _tokens(text: str) -> int:
-    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN

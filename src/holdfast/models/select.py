@@ -1,26 +1,65 @@
 """From the settings and the environment to a chain of models."""
 
+import re
 from collections.abc import Mapping
 
 from holdfast.base.errors import UsageError
 from holdfast.config.settings import ModelSettings
+from holdfast.models import ollama
 from holdfast.models.backend import Backend
 from holdfast.models.chain import Chain
 from holdfast.models.scripted import Scripted
+from holdfast.models.servers import OPENAI_URL, ask, base_url, key, variable
+
+ANTHROPIC_DEFAULT = "claude-sonnet-5-5"
+OPENAI_DEFAULT = "gpt-6.1-sol"
+NOT_FOR_CHAT = re.compile("embed|rerank|whisper|tts|dall-e|moderation", re.IGNORECASE)
+NO_MODEL = """no model is named, and none was found. Do one of these:
+  - set ANTHROPIC_API_KEY or OPENAI_API_KEY
+  - start Ollama (`ollama serve`) and install a model (`ollama pull NAME`)
+  - set OPENAI_BASE_URL to a running compatible server; if it lists no models, add --model openai-chat:NAME
+  - name one with --model PROVIDER:NAME, or with `use` under [model] in holdfast.toml"""
 
 
 def find_model() -> str | None:
-    return None
+    """A model that the environment offers, if any."""
+    if variable("ANTHROPIC_API_KEY"):
+        return f"anthropic:{ANTHROPIC_DEFAULT}"
+    if (url := base_url("OPENAI_BASE_URL", OPENAI_URL)) != OPENAI_URL:
+        if name := _listed_model(url):
+            return f"openai-chat:{name}"
+    elif variable("OPENAI_API_KEY"):
+        return f"openai:{OPENAI_DEFAULT}"
+    name = ollama.best_model()
+    return f"ollama:{name}" if name else None
 
 
 def open_models(settings: ModelSettings, replies_so_far: Mapping[str, int]) -> Chain:
-    if not settings.use:
-        raise UsageError("no model is named; pass --model")
-    return Chain([_open(spec, settings, replies_so_far) for spec in settings.use], settings.max_wait)
+    """`replies_so_far` counts a resumed task's replies by `Reply.served_by`."""
+    specs = settings.use or tuple(filter(None, [find_model()]))
+    if not specs:
+        raise UsageError(NO_MODEL)
+    return Chain([_open(spec, settings, replies_so_far) for spec in dict.fromkeys(specs)], settings.max_wait)
+
+
+def _listed_model(url: str) -> str | None:
+    try:
+        names = [model["id"] for model in ask(f"{url}/models", key("OPENAI_API_KEY"))["data"]]
+    except (OSError, LookupError, TypeError):
+        return None
+    usable = (name for name in names if not NOT_FOR_CHAT.search(name))
+    return OPENAI_DEFAULT if OPENAI_DEFAULT in names else next(usable, None)
 
 
 def _open(spec: str, settings: ModelSettings, replies_so_far: Mapping[str, int]) -> Backend:
     provider, _, name = spec.partition(":")
-    if provider != "scripted":
-        raise UsageError(f"unknown provider in {spec!r}")
-    return Scripted(name, settings, replies_so_far)
+    if not (provider and name):
+        raise UsageError(
+            f"unknown model {spec!r}: write PROVIDER:NAME, such as anthropic:{ANTHROPIC_DEFAULT}, "
+            f"openai:{OPENAI_DEFAULT}, openai-chat:NAME, ollama:NAME or scripted:FILE"
+        )
+    if provider == "scripted":
+        return Scripted(name, settings, replies_so_far)
+    from holdfast.models.providers.remote import OllamaBackend, RemoteBackend
+
+    return (OllamaBackend if provider == "ollama" else RemoteBackend)(spec, settings)

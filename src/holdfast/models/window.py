@@ -1,6 +1,11 @@
-"""How a model's window is shared between the prompt and the reply."""
+"""How a model's window is shared between the prompt and the reply, and sizes where nobody counted."""
+
+import json
+from collections.abc import Iterator
 
 from holdfast.config.settings import ModelSettings
+from holdfast.context.prompt import Assistant, Prompt
+from holdfast.ledger.values import Call, Usage
 
 
 def max_output(window: int | None, settings: ModelSettings) -> int:
@@ -9,3 +14,17 @@ def max_output(window: int | None, settings: ModelSettings) -> int:
 
 def max_input(window: int | None, settings: ModelSettings) -> int | None:
     return None if window is None else window - max_output(window, settings)
+
+
+def estimate(prompt: Prompt, text: str = "", calls: tuple[Call, ...] = (), *, bytes_per_token: int) -> Usage:
+    sides = ["".join(_texts(prompt)), text + "".join(call.name + call.args for call in calls)]
+    return Usage(*(len(side.encode(errors="replace")) // bytes_per_token for side in sides))
+
+
+def _texts(prompt: Prompt) -> Iterator[str]:
+    yield prompt.system
+    yield from (tool.name + tool.description + json.dumps(tool.parameters) for tool in prompt.tools)
+    for message in prompt.messages:
+        yield message.text
+        if isinstance(message, Assistant):
+            yield from (call.name + call.args for call in message.calls)

@@ -1,0 +1,51 @@
+"""One streamed request, for a caller that is not asynchronous.
+
+Requests run on an event loop in a thread of its own. Connections outlive a request there, and the caller only ever
+waits on a queue, where Ctrl-C is safe.
+"""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from functools import cache
+from queue import SimpleQueue
+
+from pydantic_ai.messages import ModelResponse, PartDeltaEvent, PartStartEvent, TextPart, TextPartDelta
+from pydantic_ai.models import StreamedResponse
+
+Opener = Callable[[], AbstractAsyncContextManager[StreamedResponse]]
+
+
+def receive(open_stream: Opener, on_text: Callable[[str], None]) -> ModelResponse | Exception:
+    """The request's failure is returned, so that it cannot be confused with one that `on_text` raises."""
+    texts: SimpleQueue[str | None] = SimpleQueue()
+    request = asyncio.run_coroutine_threadsafe(_read(open_stream, texts.put), _loop())
+    try:
+        request.add_done_callback(lambda _: texts.put(None))
+        for text in filter(None, iter(texts.get, None)):
+            on_text(text)
+        return request.result()
+    finally:
+        request.cancel()
+
+
+async def _read(open_stream: Opener, on_text: Callable[[str], None]) -> ModelResponse | Exception:
+    try:
+        async with open_stream() as stream:
+            async for event in stream:
+                match event:
+                    case PartStartEvent(part=TextPart(content=text)):
+                        on_text(text)
+                    case PartDeltaEvent(delta=TextPartDelta(content_delta=text)):
+                        on_text(text)
+            return stream.get()
+    except Exception as error:
+        return error
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="holdfast-models", daemon=True).start()
+    return loop
