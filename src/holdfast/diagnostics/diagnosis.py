@@ -1,15 +1,21 @@
-import re
+"""Raw output in, short diagnosis out."""
+
+import io
 from collections.abc import Collection
+from itertools import chain, pairwise
 from typing import BinaryIO
 
-from holdfast.base.errors import UsageError
-from holdfast.diagnostics.values import Diagnosis, Diagnostic
-from holdfast.ledger.values import Counts
+from holdfast.diagnostics import commands, notes
+from holdfast.diagnostics.excerpt import excerpt
+from holdfast.diagnostics.paging import opening
+from holdfast.diagnostics.ranking import rank
+from holdfast.diagnostics.rows import WHOLE_BYTES, WHOLE_LINES, Row, Scout, gather, surroundings
+from holdfast.diagnostics.stream import blocks, decode, uncoloured
+from holdfast.diagnostics.tools.reader import Found
+from holdfast.diagnostics.tools.survey import Survey
+from holdfast.diagnostics.values import Diagnosis
 
-
-def _read(output: BinaryIO) -> str:
-    output.seek(0)
-    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", output.read().decode(errors="replace"))
+SUMMARY_CHARS = 700
 
 
 def diagnose(
@@ -20,20 +26,61 @@ def diagnose(
     max_chars: int = 4000,
     previous: Collection[str] | None = None,
 ) -> Diagnosis:
-    text = _read(output)
-    failed = [Diagnostic("pytest", m[2] or "", test=m[1]) for m in re.finditer(r"(?m)^FAILED (\S+)(?: - (.*))?", text)]
-    found = {word: int(n) for n, word in re.findall(r"(\d+) (passed|failed|skipped)", text)}
-    lines = len(text.removesuffix("\n").split("\n")) if text else 0
-    shown = text if len(text) <= max_chars else ("[start left out]\n" + text[17 - max_chars :])[:max_chars]
-    return Diagnosis(shown, lines, shown == text, tuple(failed), Counts(**found) if found else None)
+    """Reduce a seekable file of output to `max_chars`. `previous` has the diagnostics' keys from the last run."""
+    max_chars = max(max_chars, 0)
+    log = _Log(output, max_chars)
+    found, counts = log.survey.finish(exit_code)
+    diagnostics = tuple(entry.diagnostic for entry in found)
+    answer = commands.is_answer(command) or commands.looks_like_data(log.head, log.tail, exit_code)
+    remarks = [] if answer else list(notes.emptiness(counts))
+    if previous is not None and not answer:
+        remarks += notes.changes(previous, diagnostics, counts, exit_code)
+
+    if len(log.head) <= max_chars:
+        added = notes.fit(remarks, max_chars - len(log.head))
+        if added or not remarks or max_chars < 500:
+            text = log.head.removesuffix("\n") + added if added else log.head
+            return Diagnosis(text, log.lines, True, diagnostics, counts)
+    if answer:
+        text = opening(log.head, log.last_line(max_chars // 4) if exit_code else "", log.lines, max_chars)
+        return Diagnosis(text, log.lines, False, diagnostics, counts)
+
+    groups = notes.by_cause(found)
+    remarks += chain(notes.totals(counts, groups), notes.shared_causes(groups))
+    added = notes.fit(remarks, max_chars // 4 if found else max_chars // 2)
+    passed = exit_code == 0 and not found and not (counts and counts.failed)
+    brief = passed and (counts is not None or log.survey.go.passed_uncounted or commands.is_build(command))
+    budget = min(max_chars - len(added), SUMMARY_CHARS if brief else max_chars)
+    rows = log.rows(groups)
+    reported = {entry.at: order for group in groups for order, entry in enumerate(group)}
+    worth = rank(rows, reported, from_start=passed and not brief)
+    return Diagnosis(excerpt(rows, worth, log.lines, budget) + added, log.lines, False, diagnostics, counts)
 
 
-def page(
-    output: BinaryIO, *, start: int = 1, end: int | None = None, pattern: str | None = None, max_chars: int = 4000
-) -> str:
-    try:
-        wanted = re.compile(pattern or "")
-    except re.error as error:
-        raise UsageError(f"bad pattern: {error}") from error
-    lines = list(enumerate(_read(output).split("\n"), 1))[start - 1 : end]
-    return "\n".join(f"{number}: {line}" for number, line in lines if wanted.search(line))[:max_chars]
+class _Log:
+    """One pass over the output. `head` is its start without colour: all of it, or more than `max_chars`."""
+
+    def __init__(self, output: BinaryIO, max_chars: int) -> None:
+        self.output, self.survey, self.scout = output, Survey(), Scout()
+        self.head, self.tail, self.lines = "", "", 0
+        self.huge = output.seek(0, io.SEEK_END) > WHOLE_BYTES
+        for block, following in pairwise(chain(blocks(output), [None])):
+            assert block
+            self.lines = block.last
+            self.survey.read(block, following)
+            if self.huge or self.lines > WHOLE_LINES or following:
+                self.scout.read(block)
+            if len(self.head) <= max_chars:
+                self.head += decode(uncoloured(block.raw))
+            if not following:
+                self.tail = decode(uncoloured(block.raw[-2000:]))
+
+    def last_line(self, room: int) -> str:
+        _, newline, line = self.tail.removesuffix("\n").rpartition("\n")
+        return line if newline and len(line) <= room else ""
+
+    def rows(self, groups: list[list[Found]]) -> list[Row]:
+        if not self.huge and self.lines <= WHOLE_LINES:
+            return gather(blocks(self.output), range(1, self.lines + 1))
+        wanted = surroundings([group[0].at for group in groups], self.scout.best(), self.lines)
+        return gather(blocks(self.output), wanted)

@@ -5,6 +5,18 @@ from dataclasses import dataclass
 
 from holdfast.ledger.values import Counts
 
+_VARYING = (
+    r"0x[0-9a-fA-F]+|\b[0-9a-f][0-9a-f-]{11,}\b"  # addresses, hashes, UUIDs
+    r"|(?<=\w)(?::\d+)+\b|(?<=\bline )\d+|(?<=\bcolumn )\d+"  # positions and ports
+    r"|\b\d+(?:\.\d+)? ?(?:[mnµ]?s|seconds)\b"
+    r"|/(?:tmp|var/folders)/[^\s'\":]+"
+)
+
+
+def steady(message: str) -> str:
+    """A message without the parts that change from one run to the next."""
+    return re.sub(_VARYING, "#", message)
+
 
 @dataclass(frozen=True)
 class Diagnostic:
@@ -19,7 +31,7 @@ class Diagnostic:
     @property
     def key(self) -> str:
         """An identity that is stable across runs."""
-        return self.test or f"{self.file or self.tool}: " + re.sub(r"0x[0-9a-f]+|\d+", "N", self.message)
+        return self.test or f"{self.file or self.tool}: {steady(self.message)}"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Failures and test counts, read from the formats of known tools."""
