@@ -183,7 +183,7 @@ def _python(project: _Project) -> Iterator[tuple[str, str]]:
     tools, setup = project.data.get("tool", {}), project.text("setup.cfg")
     if tests := [path for path in project.files if _PYTHON_TEST.search(path)]:
         yield "tests", _python_tests(project, tests)
-    if "ruff" in tools or project.text("ruff.toml") or project.text(".ruff.toml"):
+    if "ruff" in tools or any((project.root / project.folder / name).exists() for name in ("ruff.toml", ".ruff.toml")):
         yield "ruff", _python_tool(project, "ruff") + " check ."
     settings = project.text("mypy.ini") + project.text(".mypy.ini") + (setup if "[mypy]" in setup else "")
     if settings or "mypy" in tools:
@@ -215,8 +215,8 @@ def _uses_pytest(project: _Project, tests: Sequence[str]) -> bool:
     folders = {os.path.dirname(path) for path in tests}
     if len(folders) > 1 and any(f"{folder}/__init__.py" not in project.files for folder in folders - {""}):
         return True
-    texts = map(project.text, tests)
-    return any(re.search(r"(?m)pytest|^(async )?def test|^class Test\w*:", text) for text in texts)
+    text = "\n".join(map(project.text, tests))
+    return "TestCase" not in text or bool(re.search(r"(?m)pytest|^(async )?def test|^class Test\w*:", text))
 
 
 def _python_tool(project: _Project, tool: str) -> str:

@@ -46,6 +46,7 @@ class Sandbox:
         self._writable = self._resolve(settings.writable)
         self._readable = self._resolve(settings.readable)
         self._sockets = self._resolve(settings.sockets)
+        self._shown: list[Path] = []  # of the machine's /tmp and /run, when the sandbox was last entered
 
     def environment(self, outside: Mapping[str, str]) -> dict[str, str]:
         kept = {
@@ -116,7 +117,7 @@ class Sandbox:
         return None
 
     def _left_out(self, path: Path) -> bool:
-        return within(path, [RUN, real(TMP)]) and not within(path, [*self._state, *self._from_outside()])
+        return within(path, [RUN, real(TMP)]) and not within(path, [*self._state, *self._shown])
 
     def _resolve(self, paths: Sequence[str]) -> list[Path]:
         return [real(self._root / os.path.expanduser(path)) for path in paths]
@@ -144,7 +145,8 @@ class Sandbox:
         def hide(paths: Sequence[Path]) -> Mounts:
             return {path: ["--tmpfs"] if path.is_dir() else ["--ro-bind", empty] for path in paths if path.exists()}
 
-        for path in self._from_outside():  # binding a link would show its target again, with nothing hidden in it
+        self._shown = self._from_outside()
+        for path in self._shown:  # binding a link would show its target again, with nothing hidden in it
             mounts[path] = ["--symlink", real(path)] if path.is_symlink() else ["--ro-bind-try", path]
         mounts |= self._cache_mounts(storage, overlays)
         git_is_open = real(self._root / ".git") in self._writable

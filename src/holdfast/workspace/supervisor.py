@@ -55,6 +55,7 @@ class Supervisor:
             case {"do": "stop", "job": job} if job in self.groups:
                 leader = self.groups[job]
                 self.end(lambda: {leader} | groups_under(leader), GRACE_SECONDS)
+                self.report(leader, signal.SIGKILL)  # if it could not be killed, nobody waits for it any longer
             case {"do": "stop_all"}:
                 self.end(self.all_groups, GRACE_SECONDS)
             case {"do": "lingering"}:
