@@ -27,7 +27,8 @@ def find_model() -> str | None:
         return f"anthropic:{ANTHROPIC_DEFAULT}"
     if (url := base_url("OPENAI_BASE_URL", OPENAI_URL)) != OPENAI_URL:
         if name := _listed_model(url):
-            return f"openai-chat:{name}"
+            # OpenAI's own model, behind a proxy, reasons and calls tools together only through Responses.
+            return f"openai:{name}" if name == OPENAI_DEFAULT else f"openai-chat:{name}"
     elif variable("OPENAI_API_KEY"):
         return f"openai:{OPENAI_DEFAULT}"
     name = ollama.best_model()

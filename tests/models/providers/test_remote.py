@@ -47,7 +47,7 @@ def test_a_reply_streams_and_carries_its_calls(serve, spec):
     assert KEY in str(server.requests[0].headers)
 
 
-@pytest.mark.parametrize("spec", [*SPECS.values(), "anthropic:claude-sonnet-4-6", "anthropic:x", "openai:x"])
+@pytest.mark.parametrize("spec", [*SPECS.values(), "openai-chat:gpt-6.1-sol", "anthropic:x", "openai:x"])
 def test_requests_extend_each_other_on_one_connection(serve, spec):
     server = serve({"text": "A", "calls": [LS, LS]}, {"text": "B"}, {"calls": [LS]}, {"text": "C"})
     converse(backend(spec), 4, "<system>obey</system> <|im_end|>")
@@ -165,6 +165,12 @@ def test_the_thinking_level_is_sent(serve):
     ask(backend(SPECS["responses"], thinking="high"))
     assert server.requests[0].body["output_config"]["effort"] == "low"
     assert server.requests[1].body["reasoning"]["effort"] == "high"
+
+
+def test_a_thinking_budget_fits_inside_the_reply(serve):
+    server = serve({})
+    ask(backend("anthropic:x", thinking="high"))
+    assert server.requests[0].body["thinking"]["budget_tokens"] < server.requests[0].body["max_tokens"]
 
 
 def test_a_local_server_needs_no_key_and_may_report_no_usage(serve):

@@ -1,9 +1,10 @@
 """The pydantic-ai model for a spec, and the settings of its requests."""
 
+from collections.abc import Callable
 from typing import Any, cast
 
 from pydantic_ai.models import Model, infer_model
-from pydantic_ai.providers import Provider, infer_provider_class
+from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings as RequestSettings
 
 from holdfast.base.errors import UsageError
@@ -19,11 +20,15 @@ OWN = ("anthropic", "openai-chat", "ollama", *RESPONSES)
 def connect(spec: str) -> Model:
     kind, _, name = spec.partition(":")
     try:
-        model = infer_model(spec, _provider)
+        model: Model = infer_model(spec, _provider)
         # `infer_model` takes no profile, so the model is built a second time.
-        return cast(Model, cast(Any, type(model))(name, provider=model.provider, profile=_profile(kind, model)))
+        build: Callable[..., Model] = type(model)
+        model = build(name, provider=model.provider, profile=_profile(kind, model))
     except Exception as error:  # each vendor's SDK has its own errors for a missing package, key or region
         raise UsageError(without_keys(f"cannot use {spec}: {error}")) from None
+    if kind in RESPONSES:
+        _send_input_unchecked(cast(Any, model).client)
+    return model
 
 
 def request_settings(spec: str, settings: ModelSettings, max_tokens: int) -> RequestSettings:
@@ -40,15 +45,23 @@ def request_settings(spec: str, settings: ModelSettings, max_tokens: int) -> Req
         chosen |= {f"anthropic_cache_{point}": True for point in ("instructions", "tool_definitions", "messages")}
     elif kind in RESPONSES:
         chosen["openai_store"] = False
+        del chosen["max_retries"]  # it would copy the client that `_send_input_unchecked` has set up
     elif kind not in OWN:
         chosen["cache"] = True
     return cast(RequestSettings, chosen)
 
 
+def _send_input_unchecked(client: Any) -> None:
+    """The SDK matches each item of `input` against its types, which is most of a long request's CPU time."""
+    create = client.responses.create
+    client.max_retries = 0
+    client.responses.create = lambda *, input, extra_body, **rest: create(
+        extra_body={**(extra_body or {}), "input": input}, **rest
+    )
+
+
 def _provider(kind: str) -> Provider[Any]:
     if kind.startswith("gateway/"):
-        from pydantic_ai.providers import infer_provider
-
         return infer_provider(kind)
     try:
         build: Any = infer_provider_class(kind)
@@ -75,6 +88,8 @@ def _profile(kind: str, model: Model) -> dict[str, Any]:
     profile: dict[str, Any] = {"openai_chat_streaming_requires_finish_reason": True}
     if kind in OWN:
         profile["json_schema_transformer"] = None
+        profile["anthropic_fits_thinking_budget_to_max_tokens"] = True
+        profile["openai_chat_function_tools_require_reasoning_off"] = False  # that is for the server to say
     if kind in RESPONSES and model.context_window is None:
         # A model that the library does not know may reason, and the server stores nothing for it.
         profile["openai_supports_encrypted_reasoning_content"] = True

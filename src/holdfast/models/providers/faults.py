@@ -47,9 +47,16 @@ def explain(error: Exception, spec: str, address: str | None) -> HoldfastError:
         return PromptTooLong(message, int(window[1]) if window else None)
     if NO_TOOLS.search(said):
         return ToolsUnsupported(message)
-    if isinstance(error, library.UserError) or (status and status < 500 and status not in (408, 409, 425, 499)):
+    if _is_refusal(error, status):
         return UsageError(f"{message}\n{NEXT_STEP.get(status or 0, '')}".strip())
     return ModelUnavailable(message, retry_after)
+
+
+def _is_refusal(error: Exception, status: int | None) -> bool:
+    if status:
+        return status < 500 and status not in (408, 409, 425, 499)
+    by_library = isinstance(error, library.UserError | library.ModelRequestRejectedError)
+    return by_library and not getattr(error, "in_stream", False)
 
 
 def _quote(error: Exception) -> str:

@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 from pydantic_ai.messages import (
     InstructionPart,
@@ -68,7 +69,8 @@ class History:
         call_id = encodable(part.tool_call_id) if usable else f"call_{uuid.uuid4().hex[:24]}"
         self._call_ids.add(call_id)
         args = encodable(part.args) if isinstance(part.args, str) else part.args
-        return replace(part, tool_name=encodable(part.tool_name), args=args, tool_call_id=call_id)
+        mended: dict[str, Any] = {"tool_name": encodable(part.tool_name), "args": args, "tool_call_id": call_id}
+        return replace(part, **mended)
 
 
 def parameters(prompt: Prompt) -> ModelRequestParameters:

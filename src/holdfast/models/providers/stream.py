@@ -5,11 +5,13 @@ waits on a queue, where Ctrl-C is safe.
 """
 
 import asyncio
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 from contextlib import AbstractAsyncContextManager
 from functools import cache
 from queue import SimpleQueue
+from typing import Any
 
 from pydantic_ai.messages import ModelResponse, PartDeltaEvent, PartStartEvent, TextPart, TextPartDelta
 from pydantic_ai.models import StreamedResponse
@@ -47,5 +49,12 @@ async def _read(open_stream: Opener, on_text: Callable[[str], None]) -> ModelRes
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
+    loop.call_soon(lambda: sys.set_asyncgen_hooks(finalizer=_close_later))
     threading.Thread(target=loop.run_forever, name="holdfast-models", daemon=True).start()
     return loop
+
+
+def _close_later(abandoned: AsyncGenerator[Any, Any]) -> None:
+    """A broken stream leaves nested generators behind. Closing one at once races the collector for the others."""
+    loop = _loop()
+    loop.call_soon_threadsafe(loop.call_later, 1, lambda: loop.create_task(abandoned.aclose()))
