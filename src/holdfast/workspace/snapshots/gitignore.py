@@ -68,7 +68,7 @@ def _any_of(globs: list[bytes]) -> re.Pattern[bytes]:
 def _translate(token: re.Match[bytes]) -> bytes:
     if token.lastgroup == "set":
         members = b"".join(_member(*member) for member in _MEMBER.findall(token["set"]))
-        return rb"(?!/)[%b\0%b]" % (b"^" if token["negated"] else b"", members)
+        return rb"(?!/)[%b\x00%b]" % (b"^" if token["negated"] else b"", members)
     return _WILDCARDS.get(token.lastgroup or "") or re.escape(token["plain"])
 
 

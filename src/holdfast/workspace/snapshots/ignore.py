@@ -12,7 +12,7 @@ NEVER = frozenset({b".git", b".hg", b".jj", b".svn", TEMPORARY})
 CACHES = frozenset(
     b"""__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .coverage .tox .nox .eggs .venv .pytype .pyre
     .import_linter_cache .ipynb_checkpoints node_modules .eslintcache .nyc_output .parcel-cache .turbo .gradle
-    .DS_Store""".split()  # noqa: SIM905
+    .DS_Store""".split()
 )
 
 

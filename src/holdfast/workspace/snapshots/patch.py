@@ -40,8 +40,7 @@ def _file(path: bytes, old: Entry | None, new: Entry | None, before: bytes, afte
     elif _git_mode(old) != _git_mode(new):
         yield b"old mode %b\nnew mode %b\n" % (_git_mode(old), _git_mode(new))
     if before != after:
-        source, result = (label + b"\t" * (b" " in label) for label in _labels(path, old, new))
-        yield b"--- %b\n+++ %b\n" % (source, result)
+        yield b"--- %b\n+++ %b\n" % _labels(path, old, new)
         yield from _hunks(io.BytesIO(before).readlines(), io.BytesIO(after).readlines())
 
 
@@ -51,7 +50,7 @@ def _labels(path: bytes, old: Entry | None, new: Entry | None) -> tuple[bytes, b
 
 def _quote(path: bytes) -> bytes:
     escaped = re.sub(rb'[^ -~]|["\\]', lambda byte: b"\\%03o" % ord(byte[0]), path)
-    return path if escaped == path else b'"%b"' % escaped
+    return path if escaped == path and b" " not in path else b'"%b"' % escaped
 
 
 def _git_mode(entry: Entry | None) -> bytes:
@@ -81,7 +80,7 @@ class _Matcher(SequenceMatcher[bytes]):
     """difflib takes quadratic time or worse, so it only gets the short stretches between lines that occur once."""
 
     def __init__(self, a: list[bytes], b: list[bytes]) -> None:
-        super().__init__()
+        super().__init__(None, [], [])
         self._a, self._b = a, b
 
     def get_matching_blocks(self) -> list[Match]:

@@ -7,8 +7,9 @@ import zlib
 from typing import NamedTuple
 
 from holdfast.base.errors import HoldfastError
-from holdfast.workspace.snapshots.disk import GONE, OPEN_FOLDER, identity, read_entry, trusted_stamp
+from holdfast.workspace.snapshots.disk import GONE, OPEN_FOLDER, read_entry, trusted_stamp
 from holdfast.workspace.snapshots.ignore import Local, Rules
+from holdfast.workspace.snapshots.stamps import Stamps
 from holdfast.workspace.snapshots.survey import Listing, Survey
 from holdfast.workspace.snapshots.trees import Entry, Trees, as_file
 
@@ -36,10 +37,12 @@ class Scanner:
         self._limit = max_file_bytes
         self._records: dict[bytes, Record] = {}
         self._generation: object = None
+        self._stamps = Stamps()
 
     def scan(self) -> tuple[bytes, dict[bytes, Local]]:
         """Save the workspace. Gives the id of its tree and the ignore rules that were in force."""
         self._load()
+        self._stamps.begin_scan()
         survey = Survey(self._root, self._rules, self._listing)
         saved: dict[bytes, Child | None] = {}
         for path, mode, listing in reversed(survey.folders):
@@ -58,11 +61,17 @@ class Scanner:
     def forget(self) -> None:
         self._generation = None
 
+    def close(self) -> None:
+        self._stamps.close()
+
     def _listing(self, path: bytes) -> Listing | None:
         record = self._records.get(path)
         return record.listing if record else None
 
     def _folder(self, path: bytes, listing: Listing, children: list[Child | None]) -> bytes | None:
+        known, stamps = self._records.get(path), self._stamps.recall(path, listing)
+        if known and known.listing is listing and known.stamps == stamps and known.children == children:
+            return known.tree
         try:
             handle = os.open(self._root + path[:-1], OPEN_FOLDER)
         except OSError as error:
@@ -81,7 +90,7 @@ class Scanner:
 
     def _refresh(self, handle: int, path: bytes, listing: Listing, children: list[Child | None]) -> bytes | None:
         known = self._records.get(path)
-        stamps = _stamps(handle, listing.files)
+        stamps = self._stamps.read(handle, path, listing)
         if known and known.stamps == stamps and known.children == children and _same_names(known.listing, listing):
             if known.listing is not listing:
                 self._remember(path, known._replace(listing=listing))
@@ -134,11 +143,3 @@ class Scanner:
 
 def _same_names(a: Listing, b: Listing) -> bool:
     return a is b or (a.files, a.folders, bool(a.names)) == (b.files, b.folders, bool(b.names))
-
-
-def _stamps(handle: int, names: list[bytes]) -> list[int]:
-    """Most of a warm snapshot's time is spent on this one line. No hash is -1, so that marks a missing file."""
-    try:
-        return [hash(identity(os.lstat(name, dir_fd=handle))) for name in names]
-    except FileNotFoundError:
-        return [-1] if len(names) == 1 else [_stamps(handle, [name])[0] for name in names]

@@ -14,7 +14,7 @@ from holdfast.workspace.snapshots import ignore, retention, writer
 from holdfast.workspace.snapshots.plan import Plan, untouched_since
 from holdfast.workspace.snapshots.scanner import Scanner
 from holdfast.workspace.snapshots.store import Store
-from holdfast.workspace.snapshots.trees import Difference, Selection, Trees, as_file, parent
+from holdfast.workspace.snapshots.trees import Difference, Selection, Trees, as_content, parent
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Snapshots:
         inside = [os.fsencode(store.relative_to(root)) + b"/"] if store.is_relative_to(root) else []
         self._root = os.path.join(os.fsencode(root), b"")
         self._rules = ignore.Rules.at_top((b".holdfast/", *inside))
-        self._store = Store(store)
+        self._store = Store(store, root)
         self._trees = Trees(self._store)
         self._scanner = Scanner(self._root, self._trees, self._rules, max_file_bytes)
         self._recorded_rules = lru_cache(maxsize=16)(lambda id: ignore.decode(self._store.get(id)))
@@ -65,7 +65,7 @@ class Snapshots:
     def read(self, digest: str, path: str) -> bytes | None:
         """A file's content or a link's target. None if absent or not saved."""
         with self._store.locked():
-            entry = as_file(self._trees.find(self._tree(digest), os.fsencode(path)))
+            entry = as_content(self._trees.find(self._tree(digest), os.fsencode(path)))
             return self._store.get(entry.id) if entry and self._trees.is_saved(entry) else None
 
     def changes(self, old: str, new: str) -> tuple[Change, ...]:
@@ -143,7 +143,8 @@ class Snapshots:
             return max(0, size - self._store.size())
 
     def close(self) -> None:
-        self._store.close()
+        with self._store.closing():
+            self._scanner.close()
 
     def _take(self) -> bytes:
         tree, rules = self._scanner.scan()
@@ -217,7 +218,7 @@ def _names(paths: Iterable[bytes]) -> tuple[str, ...]:
 
 
 def _files(differences: Iterable[Difference]) -> list[Difference]:
-    files = (difference.of_files() for difference in differences)
+    files = (Difference(path, as_content(old), as_content(new)) for path, old, new in differences)
     return sorted((file for file in files if file.old or file.new), key=lambda file: os.fsdecode(file.path))
 
 
@@ -225,5 +226,4 @@ def _changes(differences: Iterable[Difference]) -> tuple[Change, ...]:
     return tuple(
         Change(os.fsdecode(path), "modified" if old and new else "added" if new else "deleted")
         for path, old, new in _files(differences)
-        if any(entry and not entry.is_special for entry in (old, new))
     )

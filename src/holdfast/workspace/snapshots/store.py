@@ -32,8 +32,9 @@ COMMIT;
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, workspace: Path) -> None:
         self.folder = folder
+        self._workspace = workspace
         self._file = folder / "snapshots.db"
         self._threads = threading.Lock()
         self._connection: sqlite3.Connection | None = None
@@ -111,13 +112,18 @@ class Store:
                 total += os.stat(f"{self._file}{suffix}").st_size
         return total
 
-    def close(self) -> None:
+    @contextmanager
+    def closing(self) -> Iterator[None]:
+        """Wait for other threads, and close. The next use opens the store again."""
         with self._threads:
             self._disconnect()
+            yield
 
     @contextmanager
     def _file_lock(self) -> Iterator[None]:
         if not self._connection:
+            if self.folder.is_relative_to(self._workspace):
+                self._workspace.stat()  # a workspace that is gone must not come back as an empty one
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         elif not self._file.exists() or self._file.stat().st_ino != self._inode:
             self._disconnect()

@@ -31,13 +31,15 @@ def as_file(entry: Entry | None) -> Entry | None:
     return None if as_folder(entry) else entry
 
 
+def as_content(entry: Entry | None) -> Entry | None:
+    """The entry if it is a regular file or a link."""
+    return None if entry and entry.is_special else as_file(entry)
+
+
 class Difference(NamedTuple):
     path: bytes
     old: Entry | None
     new: Entry | None
-
-    def of_files(self) -> "Difference":
-        return Difference(self.path, as_file(self.old), as_file(self.new))
 
 
 def parent(path: bytes) -> bytes:
