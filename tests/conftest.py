@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from support.box import BUGGY, TESTS, Box
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
@@ -15,3 +17,14 @@ def clean_environment(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("HOLDFAST_HOME", str(home / "state"))
+
+
+@pytest.fixture
+def empty(tmp_path):
+    return Box(tmp_path)
+
+
+@pytest.fixture
+def box(empty):
+    """A project with one bug, and two tests of which one fails."""
+    return empty.put({"calc.py": BUGGY, "test_calc.py": TESTS})

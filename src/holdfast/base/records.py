@@ -11,6 +11,7 @@ T = TypeVar("T")
 Loader = Callable[[Any, str], Any]
 
 _NAMES = {str: "text", int: "a whole number", float: "a number", bool: "true or false", dict: "a table"}
+_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
 class ShapeError(ValueError):
@@ -29,6 +30,23 @@ def dump(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [dump(item) for item in value]
     return value
+
+
+def schema(kind: Any) -> dict[str, Any]:
+    """The JSON schema of what `load` accepts."""
+    origin, options = get_origin(kind), get_args(kind)
+    if dataclasses.is_dataclass(kind):
+        properties = {name: schema(hint) for name, hint in get_type_hints(kind).items()}
+        return {"type": "object", "properties": properties, "required": _required(kind)}
+    if origin is tuple:
+        return {"type": "array", "items": schema(options[0])}
+    if origin is Literal:
+        return {"type": "string", "enum": list(options)}
+    return schema(options[0]) if origin else {"type": _JSON_TYPES[kind]}
+
+
+def _required(record: Any) -> list[str]:
+    return [f.name for f in dataclasses.fields(record) if f.default is f.default_factory is dataclasses.MISSING]
 
 
 @cache
@@ -64,7 +82,7 @@ def _record_loader(record: Any) -> Loader:
     hints = get_type_hints(record)
     fields = dataclasses.fields(record)
     loaders = {field.name: _loader(hints[field.name]) for field in fields}
-    required = [field.name for field in fields if field.default is field.default_factory is dataclasses.MISSING]
+    required = _required(record)
 
     def build(data: Any, where: str) -> Any:
         prefix = f"{where}." if where else ""

@@ -1,0 +1,1 @@
+"""Argument parsing and printing, one module per group of commands."""

@@ -25,7 +25,8 @@ def locate(folder: Path | None = None) -> Places:
         start = (folder or Path.cwd()).resolve(strict=True)
     except OSError as error:
         raise UsageError(f"The folder {folder or '.'} does not exist. Change to your project's folder.") from error
-    above = (start, *start.parents)
+    # A home folder that is a repository, for its dotfiles, is not the workspace of every folder below it.
+    above = (start, *(parent for parent in start.parents if parent != Path.home().resolve()))
     root = next((place for mark in (".git", SETTINGS_FILE) for place in above if (place / mark).exists()), start)
     home = state_home()
     shared = home / "projects" / _folder_name(_main_worktree(root))

@@ -13,13 +13,14 @@ _BRACES = re.compile(r"\{([^{}]*)\}")
 
 def read_rule_files(root: Path) -> tuple[Rule, ...]:
     rules = (_read(path) for path in sorted((root / ".claude/rules").rglob("*.md")) if path.is_file())
-    return tuple(rule for rule in rules if rule.text)
+    return tuple(filter(None, rules))
 
 
-def _read(path: Path) -> Rule:
+def _read(path: Path) -> Rule | None:
     text = read_user_file(path)
     front = _FRONT_MATTER.match(text)
-    return Rule(text[front.end() :].strip(), _paths(front[1], path)) if front else Rule(text.strip())
+    body = text[front.end() if front else 0 :].strip()
+    return Rule(body, _paths(front[1], path) if front else ()) if body else None
 
 
 def _paths(front_matter: str, path: Path) -> tuple[str, ...]:

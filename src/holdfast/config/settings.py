@@ -39,6 +39,8 @@ class Rule:
     deny_command: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        if not self.text.strip():
+            raise ValueError("a rule needs its text")
         try:
             re.compile(self.forbid or "")
         except re.error as error:

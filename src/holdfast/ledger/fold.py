@@ -44,6 +44,7 @@ def _run_started(event: ev.RunStarted, state: State, at: float) -> None:
     if state.run:
         _close_epoch(state, "resume")
     state.run, state.ended, state.background_since = event, None, None
+    state.environment_changed = state.seq
 
 
 @_apply.register
@@ -88,6 +89,7 @@ def _replied(event: ev.Replied, state: State, at: float) -> None:
     turn = Turn(state.seq, state.steps, event)
     state.recent.append(turn)
     state.pending, state.call_began = list(event.calls), None
+    state.silences = 0 if event.calls or event.truncated else state.silences + 1
     if epoch := state.epoch:
         _calibrate(state, epoch, event.usage.prompt)
         epoch.items.append(turn)
@@ -158,7 +160,7 @@ def _saw(event: ev.Saw, state: State, at: float) -> None:
 
 @_apply.register
 def _ran(event: ev.Ran, state: State, at: float) -> None:
-    state.last_command = state.seq
+    state.environment_changed = state.seq
     state.effort.warnings.pop(REREAD, None)
     if event.exit_code is None:
         state.background_since = state.background_since or at
@@ -236,6 +238,7 @@ def _judged(event: ev.Judged, state: State, at: float) -> None:
         state.best = _anchor(state, event.verdict)
     elif not event.free:
         state.effort.refusals.append(event)
+        state.setbacks += 1
         state.failed_at[event.verdict.tree.digest] = state.steps
 
 
@@ -302,6 +305,11 @@ def _delegated(event: ev.Delegated, state: State, at: float) -> None:
 @_apply.register
 def _reviewed(event: ev.Reviewed, state: State, at: float) -> None:
     state.reviews.append(event)
+    if state.verdict:
+        accepted = tuple(
+            replace(found, detail=f"{found.detail} (accepted in review)") for found in state.verdict.findings
+        )
+        state.verdict = replace(state.verdict, findings=(), remarks=state.verdict.remarks + accepted)
 
 
 def _spend(state: State, steps: int, usage: Usage, cost: float | None) -> None:

@@ -90,9 +90,7 @@ class Outputs:
 
     def open(self, id: str) -> BinaryIO:
         if not OUTPUT_ID.fullmatch(id) or not self._path(id).exists():
-            raise UsageError(
-                f"No output {id} is stored. Ids look like o12; the oldest go at `store.outputs_mb`."
-            )
+            raise UsageError(f"No output {id} is stored. Ids look like o12; the oldest go at `store.outputs_mb`.")
         return self._path(id).open("rb")
 
     def of_task(self, task: str) -> list[tuple[str, str]]:
@@ -103,7 +101,8 @@ class Outputs:
     def last_failures(self, task: str, command: str) -> list[str] | None:
         """What failed when this command last ran; None if it has not."""
         rows = self._ledger.query(
-            "SELECT failures FROM outputs WHERE task = ? AND command = ? AND failures NOT NULL ORDER BY id DESC LIMIT 1",
+            "SELECT failures FROM outputs WHERE task = ? AND command = ? AND failures NOT NULL"
+            " ORDER BY id DESC LIMIT 1",
             (task, self._label(command)),
         )
         return json.loads(rows[0][0]) if rows else None

@@ -126,6 +126,7 @@ class State:
     usage: Usage = Usage()
     cost: float | None = None
     bytes_per_token: float = 3
+    silences: int = 0  # replies in a row with no call
     epochs: int = 0
     epoch: Epoch | None = None
     rebuild_reason: str = "start"
@@ -134,7 +135,7 @@ class State:
     call_began: float | None = None  # set while the first of them is in flight
     call_took_effect: bool = False
     background_since: float | None = None  # set once this run has started a background job
-    last_command: int = 0
+    environment_changed: int = 0  # the latest event after which more than the files may differ
 
     baseline: Verdict | None = None
     verdict: Verdict | None = None
@@ -143,6 +144,7 @@ class State:
     step_start: Anchor | None = None
     best: Anchor | None = None  # the plan step's best checkpoint, else its start
     effort: Effort = field(default_factory=Effort)
+    setbacks: int = 0  # refusals that used up an attempt, in the whole task
     failed_at: dict[str, int] = field(default_factory=dict)  # the step at which a digest failed
     flagged: dict[str, str | None] = field(default_factory=dict)  # integrity findings, and the agent's reason
     reviews: list[ev.Reviewed] = field(default_factory=list)

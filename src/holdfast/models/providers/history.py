@@ -29,12 +29,14 @@ EMPTY = "(empty)"  # providers refuse blank text
 class History:
     def __init__(self) -> None:
         self._native: dict[str, ModelResponse] = {}
+        self._by_system: dict[str, dict[str, ModelResponse]] = {}
         self._call_ids: set[str] = set()
 
     def messages(self, prompt: Prompt) -> list[ModelMessage]:
-        """Also forgets the replies that the prompt no longer holds."""
+        """Also forgets the replies that the prompt no longer holds. A helper, with its own system text, has its own."""
         replies = [message for message in prompt.messages if isinstance(message, Assistant)]
-        self._native = {reply.id: self._native[reply.id] for reply in replies if reply.id in self._native}
+        known = self._by_system.get(prompt.system, {})
+        self._native = self._by_system[prompt.system] = {r.id: known[r.id] for r in replies if r.id in known}
         self._call_ids.update(call.id for reply in replies for call in reply.calls)
         messages: list[ModelMessage] = []
         for from_model, group in groupby(prompt.messages, lambda message: isinstance(message, Assistant)):

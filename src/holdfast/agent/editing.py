@@ -1,0 +1,130 @@
+"""The `edit` tool."""
+
+import difflib
+import heapq
+import re
+from dataclasses import replace
+
+from holdfast.agent.calls import CallRefused, Edit
+from holdfast.base.files import write_atomically
+from holdfast.base.secrets import PLACEHOLDER, unmask
+from holdfast.base.text import clip, fenced, lines_of, listing
+from holdfast.config.places import SHARED_FOLDER
+from holdfast.context.files import fingerprint
+from holdfast.kernel.task import Task
+from holdfast.ledger.events import Saw
+from holdfast.ledger.values import Region
+from holdfast.verify.rules import refuse_edit
+from holdfast.workspace.change import FileChange
+from holdfast.workspace.files import TextFile
+from holdfast.workspace.symbols import syntax_error
+
+_NOT_UTF8 = re.compile("[\ud800-\udfff]")
+
+
+def edit(task: Task, call: Edit) -> tuple[str, str]:
+    """Returns the path and what to tell the model."""
+    disk = task.project.disk
+    path = disk.relative(call.path)
+    if ".git" in path.lower().split("/") or path.startswith(f"{SHARED_FOLDER}/"):
+        raise CallRefused(f"{path} belongs to git or to Holdfast, and is not edited.")
+    file = disk.load(path)
+    if file:
+        _require_seen(task, path, disk.view(file), whole=not call.old)
+    elif call.old:
+        raise CallRefused(f"There is no file {path}. To create it, leave `old` out.")
+    before = file or TextFile("")
+    old, new = (_resolve(task, text, before) for text in (call.old or "", call.new))
+    start, end = _locate(old, before.text, disk.view(before)) if old else (0, len(before.text))
+    after = replace(
+        before, text=before.text[:start] + _with_line_ends(new, before.text, start, end) + before.text[end:]
+    )
+
+    change = FileChange(path, before.encode() if file else None, after.encode())
+    if change.before == change.after:
+        return path, f"{path} already has this text; nothing changed."
+    if violations := refuse_edit(task.state.contract.rules, change):
+        raise CallRefused("\n".join(["Not written.", *map(str, violations[:5])]))
+    try:
+        write_atomically(disk.root / path, after.encode())
+    except OSError as error:
+        raise CallRefused(f"Cannot write {path}: {error.strerror}.") from error
+
+    first = before.text.count("\n", 0, start) + 1
+    region = Region(path, first, first + new.removesuffix("\n").count("\n"), fingerprint(disk.view(after)))
+    task.record(Saw(region, edited=True, shift=after.text.count("\n") - before.text.count("\n") if old else 0))
+    return path, f"{'Edited' if file else 'Created'} {path} (lines {region.start}-{region.end}).{_syntax_note(change)}"
+
+
+def _require_seen(task: Task, path: str, text: str, whole: bool) -> None:
+    files, snapshots = task.state.files, task.project.snapshots
+    if path in files.known:
+        if files.known[path] != fingerprint(text):
+            raise CallRefused(f"{path} has changed on disk since you read it. `read` it again, then edit.")
+    elif whole and (path in files.foreign or snapshots.read(files.digest, path) is None):
+        raise CallRefused(
+            f"{path} exists, and holds work that no checkpoint could bring back. `read` it before replacing it."
+        )
+
+
+def _resolve(task: Task, text: str, file: TextFile) -> str:
+    """The model's text as it is to stand in this file."""
+    if _NOT_UTF8.search(text):
+        raise CallRefused("The text holds a lone surrogate, which no file can store.")
+    if not text.isascii() and _NOT_UTF8.search(file.text):
+        raise CallRefused(
+            "This file is not UTF-8. To keep its encoding, edit only ASCII parts of it, or use the shell."
+        )
+    text = unmask(text.replace("\r\n", "\n"), task.project.masker.secrets_in(file.text) if "<secret:" in text else {})
+    if stray := [mark for mark in PLACEHOLDER.findall(text) if mark not in file.text]:
+        raise CallRefused(f"{stray[0]} stands for a secret that is not in this file, and cannot be written here.")
+    return text
+
+
+def _locate(old: str, text: str, view: str) -> tuple[int, int]:
+    matches = list(re.finditer("(?=(" + r"\r?\n".join(map(re.escape, old.split("\n"))) + "))", text))
+    # Text that begins with a line end matches both at the CR and at the LF; the first counts.
+    spans = list({match.end(1): match.span(1) for match in reversed(matches)}.values())[::-1]
+    if len(spans) > 1:
+        numbers = [text.count("\n", 0, start) + 1 for start, _ in spans[:9]]
+        raise CallRefused(
+            f"`old` matches {len(spans)} times (lines {listing(numbers)}). Add lines around it to pick one."
+        )
+    if not spans:
+        raise CallRefused(f"`old` does not occur in the file. {_nearest(old, view)}")
+    return spans[0]
+
+
+def _nearest(old: str, text: str) -> str:
+    wanted, lines = lines_of(old.strip("\n")) or [old], lines_of(text)
+    anchor = max(range(len(wanted)), key=lambda index: len(wanted[index].strip()))
+    words = set(re.findall(r"\w+|\S", wanted[anchor]))
+    candidates = heapq.nlargest(
+        20, range(len(lines)), key=lambda i: len(words & set(re.findall(r"\w+|\S", lines[i][:500])))
+    )
+    windows = {
+        start: "\n".join(lines[start : start + len(wanted)]) for start in {max(0, i - anchor) for i in candidates}
+    }
+    scores = [
+        (difflib.SequenceMatcher(None, old[:2000], window[:2000]).ratio(), start) for start, window in windows.items()
+    ]
+    score, start = max(scores, default=(0, 0))
+    if score < 0.4:
+        return "Nothing like it is there; `read` the file."
+    spacing = ", which differs only in white space" if windows[start].split() == old.split() else ""
+    return f"The nearest match is at line {start + 1}{spacing}:\n{fenced(clip(windows[start], 2000))}"
+
+
+def _with_line_ends(new: str, text: str, start: int, end: int) -> str:
+    """`new` with the line ends of the lines that it replaces."""
+    sample = text[start : text.find("\n", end) + 1 or len(text)]
+    sample = sample if "\n" in sample else text
+    return new.replace("\n", "\r\n") if 2 * sample.count("\r\n") > sample.count("\n") else new
+
+
+def _syntax_note(change: FileChange) -> str:
+    error = syntax_error(change.path, change.after or b"")
+    if not error:
+        return ""
+    was_broken = change.before and syntax_error(change.path, change.before)
+    return f" The file {'still has' if was_broken else 'now has'} a syntax error: {error}"

@@ -1,0 +1,84 @@
+"""The loop: ask the model, carry out its calls, until the task ends."""
+
+from holdfast.agent import calls, text_protocol
+from holdfast.agent.limits import Limits
+from holdfast.agent.prompter import Prompter
+from holdfast.agent.tools import Tools
+from holdfast.context import wording
+from holdfast.kernel import tasks
+from holdfast.ledger import events as ev
+from holdfast.ledger.values import Call
+from holdfast.models.backend import PromptTooLong, Reply, ToolsUnsupported
+from holdfast.models.chain import Chain, Switched
+
+
+class Loop:
+    def __init__(self, tools: Tools, models: Chain, prompter: Prompter, limits: Limits) -> None:
+        self._task = tools.task
+        self._tools = tools
+        self._models = models
+        self._prompter = prompter
+        self._limits = limits
+
+    def run(self) -> None:
+        state = self._task.state
+        while not state.ended:
+            if limit := self._limits.reached():
+                tasks.end(self._task, "stopped", limit)
+            else:
+                self.step()
+
+    def step(self) -> None:
+        if reply := self._ask():
+            made = reply.calls if self._models.current.calls_tools else text_protocol.calls_in(reply, self._task.state)
+            self._record(reply, made)
+            if made:
+                self.act(made)
+            else:
+                self._answer_silence(reply)
+
+    def act(self, made: tuple[Call, ...]) -> None:
+        """Carry out calls in order. A rollback or the task's end drops those that are left."""
+        task = self._task
+        for call in made:
+            if task.state.ended or not task.state.pending:
+                break
+            task.record(ev.CallStarted(call.id))
+            task.record(self._tools.carry_out(call))
+            self._tools.settle()
+
+    def _ask(self) -> Reply | None:
+        """None when the prompt must be built again first."""
+        backend, observer = self._models.current, self._task.observer
+        prompt = self._prompter.next_prompt(backend, self._tools.commands)
+        observer.activity(f"asking {backend.spec}")
+        try:
+            reply = self._models.reply(prompt, observer.text, on_wait=self._waiting, deadline=self._limits.deadline)
+        except PromptTooLong as error:
+            self._prompter.shrink(backend, error)
+            return None
+        except ToolsUnsupported:
+            reply = Switched(backend.spec, "it cannot call tools, so it gets the plain-text protocol")
+        if isinstance(reply, Switched):
+            self._task.record(ev.ModelSwitched(reply.spec, reply.reason))
+            return None
+        return reply
+
+    def _record(self, reply: Reply, made: tuple[Call, ...]) -> None:
+        self._limits.spend(reply.cost)
+        spec = self._models.current.spec
+        self._task.record(
+            ev.Replied(reply.id, spec, reply.served_by, reply.text, made, reply.usage, reply.cost, reply.truncated)
+        )
+
+    def _answer_silence(self, reply: Reply) -> None:
+        """A reply with no call gets one nudge, then counts as `done`."""
+        task = self._task
+        if reply.truncated or task.state.silences % 2:
+            task.record(ev.Told("nudge", wording.TRUNCATED if reply.truncated else wording.NUDGE))
+        else:
+            task.record(ev.Told("claim", self._tools.done(calls.Done(reply.text))))
+            self._tools.settle()
+
+    def _waiting(self, reason: str, seconds: float) -> None:
+        self._task.observer.notice(f"Waiting {seconds:.0f} s: {reason}")

@@ -1,0 +1,87 @@
+"""Keeps the prompt ready for the next request: extended inside an epoch, rebuilt near the ceiling."""
+
+from functools import cached_property
+
+from holdfast.agent import calls
+from holdfast.agent.focus import focus_of
+from holdfast.base.text import one_line
+from holdfast.context import reminders, wording
+from holdfast.context.budget import pressure, prompt_tokens
+from holdfast.context.layers import Setting, open_epoch, prompt_of
+from holdfast.context.prompt import Prompt
+from holdfast.kernel import setup, views
+from holdfast.kernel.commands import Commands
+from holdfast.kernel.task import Task
+from holdfast.ledger.events import EpochOpened, Told
+from holdfast.models.backend import Backend, PromptTooLong
+
+SHRINK = 0.75  # of a prompt that a provider refused
+
+
+class Prompter:
+    def __init__(self, task: Task, preset: str, budget: int) -> None:
+        self._task = task
+        self._preset = preset
+        self._budget = budget
+        self._learnt: dict[str, int] = {}  # ceilings that providers' refusals have shown
+        self._refused = False
+        self._tools = calls.schemas(preset)
+
+    @cached_property
+    def _repository(self) -> tuple[tuple[str, str] | None, str]:
+        """Read once, so that the stable layers have the same bytes in every epoch."""
+        project = self._task.project
+        return setup.instructions_of(project), setup.profile_of(project, self._task.state.files.digest)
+
+    def setting(self, ceiling: int, calls_tools: bool) -> Setting:
+        instructions, profile = self._repository
+        if not calls_tools:
+            return Setting(wording.TEXT_ROLE, (), ceiling, instructions)
+        attempts = self._task.state.contract.policy.attempts
+        memory = wording.MEMORY_WITH_NOTES if self._preset == "full" else wording.MEMORY_WITHOUT_NOTES
+        role = (
+            wording.HELPER_ROLE if self._preset == "helper" else wording.ROLE.format(memory=memory, attempts=attempts)
+        )
+        return Setting(role, self._tools, ceiling, instructions, profile)
+
+    def ceiling(self, backend: Backend) -> int:
+        return min(self._budget, backend.max_input or self._budget, self._learnt.get(backend.spec, self._budget))
+
+    def next_prompt(self, backend: Backend, commands: Commands) -> Prompt:
+        task, setting = self._task, self.setting(self.ceiling(backend), backend.calls_tools)
+        task.catch_up()
+        if reason := self._extend(setting, commands):
+            commands.look(task)
+            task.record(self.opening(setting, reason))
+        assert task.state.epoch
+        return prompt_of(task.state.epoch, setting.tools)
+
+    def opening(self, setting: Setting, reason: str) -> EpochOpened:
+        task = self._task
+        focus = None if setting.tools else focus_of(task)
+        return open_epoch(task.state, setting, task.project.disk, views.diff_of(task), reason, focus)
+
+    def shrink(self, backend: Backend, error: PromptTooLong) -> None:
+        """The provider's count outranks ours."""
+        refused = int(prompt_tokens(self._task.state) * SHRINK)
+        self._learnt[backend.spec] = min(refused, error.limit or refused)
+        self._refused = True
+
+    def _extend(self, setting: Setting, commands: Commands) -> str | None:
+        """Append what is due. Returns the reason, if the prompt must be rebuilt instead."""
+        task, state = self._task, self._task.state
+        refused, self._refused = self._refused, False
+        if not state.epoch:
+            return state.rebuild_reason
+        if refused:
+            return "the provider refused the prompt as too long"
+        if not setting.tools:
+            return "plain-text turn"
+        ended = [
+            Told("job", f"The job `{one_line(job)}` has ended.\n{end.report()}")
+            for job, end in commands.ended_jobs(task)
+        ]
+        task.record(*ended, *reminders.due(state))
+        if pressure(state) == "notify" and self._preset == "full":
+            task.record(Told("rebuild", wording.REBUILD))
+        return "near the ceiling" if pressure(state) == "rebuild" else None

@@ -1,0 +1,162 @@
+"""One invocation of `run` or `resume`, from taking the workspace to the closing report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from holdfast.agent.helper import ask_helper
+from holdfast.agent.limits import Limits
+from holdfast.agent.loop import Loop
+from holdfast.agent.prompter import Prompter
+from holdfast.agent.tools import Tools
+from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.config.load import load_settings
+from holdfast.config.settings import SandboxSettings, Settings
+from holdfast.context.layers import require_room
+from holdfast.kernel import tasks, upkeep, views
+from holdfast.kernel.commands import Approve, needs_approval, open_commands
+from holdfast.kernel.project import Project
+from holdfast.kernel.task import Observer, Task
+from holdfast.kernel.verdicts import take_bearings
+from holdfast.ledger import events as ev
+from holdfast.ledger.values import PlanStep
+from holdfast.models.backend import ModelLost
+from holdfast.models.chain import Chain
+from holdfast.models.select import find_model, open_models
+
+INTERRUPTED = (
+    "Interrupted: the run stopped while this call was in flight. It was not repeated, and may have taken effect in "
+    "whole or in part. Look before you do it again."
+)
+NOT_RUN = "Not run: the run stopped first, and things have changed since."
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """`flags` is shaped like the settings file, and overrides it."""
+
+    flags: Mapping[str, Any] = field(default_factory=dict)
+    observer: Observer = field(default_factory=Observer)
+    approve: Approve | None = None
+
+
+def run(
+    project: Project, goal: str, non_goals: Sequence[str], steps: Sequence[PlanStep], invocation: Invocation
+) -> views.Report:
+    if not goal.strip():
+        raise UsageError('The goal is empty. Say what is to be done: holdfast run "GOAL".')
+    settings = _with_model(load_settings(project.places, invocation.flags, using=("check", "model", "task", "sandbox")))
+    models = open_models(settings.model, {})
+    run_started = _run_started(settings, settings.sandbox, invocation)
+    contract, id = tasks.contract_of(settings), tasks.new_id()
+    with project.exclusive(id):
+        started = ev.TaskStarted(goal, contract, project.tree(), tuple(non_goals))
+        _require_room(tasks.unrecorded(project, started), settings, models)
+        task = tasks.start(project, id, started, ev.Planned(tuple(steps)), run_started, observer=invocation.observer)
+        task.keep_secrets(step.check or "" for step in steps)
+        return _drive(task, settings, settings.sandbox, models, invocation)
+
+
+def resume(
+    project: Project, id: str | None, words: Sequence[str], accept_drift: bool, invocation: Invocation
+) -> views.Report:
+    task = tasks.find_unfinished(project, id, invocation.observer)
+    with project.exclusive(task.id):
+        task.catch_up()
+        settings = _resumed_settings(task, invocation.flags)
+        models = open_models(settings.model, tasks.replies_by_model(task))
+        sandbox = tasks.permissions(task, invocation.flags)
+        run_started = _run_started(settings, sandbox, invocation)
+        _require_room(task, settings, models)
+        if drift := tasks.take_over(task, accept_drift):
+            reason = "The files have changed since the task stopped. `holdfast resume --accept-drift` goes on."
+            return replace(views.report(task), status="needs_review", reason=reason, drift=drift)
+        for text in words:
+            tasks.say(task, text)
+        task.record(*_unfinished_calls(task), run_started)
+        return _drive(task, settings, sandbox, models, invocation)
+
+
+def _drive(
+    task: Task, settings: Settings, sandbox: SandboxSettings, models: Chain, invocation: Invocation
+) -> views.Report:
+    limits, preset = Limits(settings.budget), task.state.contract.policy.tools
+    try:
+        with open_commands(task.project, sandbox, invocation.approve, task.project.end_mark) as commands:
+            tools = Tools(task, commands, limits, preset, partial(ask_helper, task, commands, models, limits))
+            loop = Loop(tools, models, Prompter(task, preset, settings.budget.prompt), limits)
+            take_bearings(task, commands)
+            tools.settle()
+            loop.act(tuple(task.state.pending))
+            loop.run()
+    except KeyboardInterrupt:
+        task = _stop(task, "Interrupted. `holdfast resume` goes on.")
+    except ModelLost as error:
+        task = _stop(task, f"{error}\n`holdfast resume` goes on, with this model or another.")
+    except HoldfastError as error:
+        _stop(task, str(error))
+        raise
+    if task.state.background_since is not None and not task.state.finished:
+        task.observe("agent")  # what its jobs wrote as they ended
+    views.write_journal(task)
+    upkeep.collect_if_due(task.project)
+    return views.report(task)
+
+
+def _stop(task: Task, reason: str) -> Task:
+    task = Task.load(task.project, task.id, task.observer)  # an interruption may have left the fold half-way
+    state = task.state
+    if not state.ended:
+        if tasks.at_work(state):
+            task.observe("agent" if state.baseline else "check")
+        tasks.end(task, "stopped", reason)
+    return task
+
+
+def _unfinished_calls(task: Task) -> list[ev.Event]:
+    """Close the recorded calls that it is not safe to carry out now. The others are carried out first."""
+    state = task.state
+    if not state.pending:
+        return []
+    first, *rest = state.pending
+    in_flight = state.call_began is not None and (first.name in ("shell", "delegate") or state.call_took_effect)
+    closed: list[ev.Event] = [ev.CallFinished(first.id, INTERRUPTED, ok=False)] if in_flight else []
+    overtaken = state.files.unannounced or state.delivered < len(state.messages)
+    if overtaken or (in_flight and first.name == "shell"):
+        closed += [ev.CallFinished(call.id, NOT_RUN, ok=False) for call in (rest if in_flight else state.pending)]
+    return closed
+
+
+def _resumed_settings(task: Task, flags: Mapping[str, Any]) -> Settings:
+    """Unless flags say otherwise, a task goes on with the models and the prompt budget that it last had."""
+    project, last = task.project, task.state.run
+    given = [project.masker.mask(check["run"]) for check in flags.get("check") or ()]
+    if (given and given != [check.run for check in task.state.contract.checks]) or any(flags.get("task", {}).values()):
+        raise UsageError(
+            f"The checks and rules of task {task.id} were frozen when it started. For others, start a new task."
+        )
+    model, budget = dict(flags.get("model", {})), dict(flags.get("budget", {}))
+    if last:
+        model["use"] = model.get("use") or list(last.models)
+        budget["prompt"] = last.budget.prompt if budget.get("prompt") is None else budget["prompt"]
+    return _with_model(load_settings(project.places, {"model": model, "budget": budget}, using=("model",)))
+
+
+def _with_model(settings: Settings) -> Settings:
+    """With the model that can be found, if none is named; a script's path is made to hold from any folder."""
+    use = settings.model.use or tuple(filter(None, [find_model()]))
+    paths = {spec: spec.removeprefix("scripted:") for spec in use if spec.startswith("scripted:")}
+    use = tuple(f"scripted:{Path(paths[spec]).expanduser().absolute()}" if spec in paths else spec for spec in use)
+    return replace(settings, model=replace(settings.model, use=use))
+
+
+def _run_started(settings: Settings, sandbox: SandboxSettings, invocation: Invocation) -> ev.RunStarted:
+    sandboxed = sandbox.enabled and not needs_approval(sandbox, invocation.approve)
+    return ev.RunStarted(settings.model.use, settings.budget, sandboxed, sandbox.network or not sandboxed)
+
+
+def _require_room(task: Task, settings: Settings, models: Chain) -> None:
+    prompter = Prompter(task, task.state.contract.policy.tools, settings.budget.prompt)
+    require_room(task.state, prompter.setting(prompter.ceiling(models.current), models.current.calls_tools))

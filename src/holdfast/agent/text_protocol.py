@@ -1,0 +1,70 @@
+"""Turns the reply of a model that cannot call tools into calls."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+
+from holdfast.base.text import one_line
+from holdfast.ledger.state import State
+from holdfast.ledger.values import Call
+from holdfast.models.backend import Reply
+
+Request = tuple[str, dict[str, str]]
+
+_FENCE = re.compile(r"^[ \t]*(`{3,})([^\n`]*)\n(.*?)^[ \t]*\1`*[ \t]*$", re.DOTALL | re.MULTILINE)
+_REPLACEMENT = re.compile(r"^<{5,} ?SEARCH *\n(.*?)^={5,} *\n(.*?)^>{5,} ?REPLACE *$", re.DOTALL | re.MULTILINE)
+_ORDER = re.compile(r"^(READ|RUN): *`?(.+?)`? *$", re.MULTILINE)
+_PATH = re.compile(r"[\w.@+-]+(?:/[\w.@+-]+)*\.\w+|\b(?:[\w.-]+/)*(?:Makefile|Dockerfile)\b")
+_NOT_CODE = {"bash", "sh", "shell", "console", "output", "diff"}
+
+
+def calls_in(reply: Reply, state: State) -> tuple[Call, ...]:
+    """Changes are checked at once: a reply that only edits is also a claim."""
+    shown = list(dict.fromkeys(region.path for region in state.epoch.opened.regions)) if state.epoch else []
+    text = reply.text.replace("\r\n", "\n")
+    prose = _FENCE.sub("", text)
+    edits = list(_edits(text, shown))
+    orders: list[Request] = [
+        ("read", {"path": subject}) if verb == "READ" else ("shell", {"command": subject})
+        for verb, subject in _ORDER.findall(prose)
+    ]
+    claim: list[Request] = [("done", {"summary": one_line(prose, 200)})] if edits and not orders else []
+    requests = enumerate([*edits, *orders, *claim])
+    return reply.calls or tuple(Call(f"{reply.id}-{index}", name, json.dumps(args)) for index, (name, args) in requests)
+
+
+def _edits(text: str, shown: Sequence[str]) -> Iterator[Request]:
+    fences = list(_FENCE.finditer(text))
+    blocks = [
+        (text[end : f.start()], f[2], f[3]) for end, f in zip([0, *(f.end() for f in fences)], fences, strict=False)
+    ]
+    if not blocks and (bare := _REPLACEMENT.search(text)):
+        blocks = [(text[: bare.start()], "", text[bare.start() :] + "\n")]
+    whole, previous = dict[str, str](), None
+    for index, (lead, info, body) in enumerate(blocks):
+        path, body = _named_path(lead, info, body, shown)
+        replacements = _REPLACEMENT.findall(body)
+        if not path and info.strip() not in _NOT_CODE:
+            # A later fence with no name is an example or a log, unless it goes on with replacements.
+            path = shown[0] if index == 0 and len(shown) == 1 else previous if replacements else None
+        if path and replacements:
+            yield from (("edit", {"path": path, "old": old, "new": new}) for old, new in replacements)
+        elif path and body.strip():
+            whole[path] = body  # where the old text is quoted first, the last wins
+        previous = path
+    yield from (("edit", {"path": path, "new": body}) for path, body in whole.items())
+
+
+def _named_path(lead: str, info: str, body: str, shown: Sequence[str]) -> tuple[str | None, str]:
+    """The path on the fence, on its first line, or on the line above it; and the body without it."""
+    first, _, rest = body.partition("\n")
+    above = lead.rstrip().rpartition("\n")[2]
+    for label, content in ((info, body), (first.lstrip("#/ "), rest), (above, body)):
+        bare = re.sub(
+            r"(?i)^\W*?(?:(?:file|path|title)(?:name)?[:=]|\w+[ :](?=\S+$))?[\s*`\"#]*|[\s*`\":]+$", "", label
+        )
+        bare = bare.lstrip("#*` ")
+        if bare in shown or (_PATH.fullmatch(bare) and (content is body or "/" in bare)):
+            return next((path for path in shown if path.endswith(f"/{bare}")), bare), content
+    mentioned = [path for path in shown if path.rpartition("/")[2] in above]
+    return (mentioned[0] if len(mentioned) == 1 else None), body

@@ -1,0 +1,146 @@
+"""Carries out the model's calls."""
+
+from collections.abc import Callable, Iterable
+
+from holdfast.agent import calls
+from holdfast.agent.editing import edit
+from holdfast.agent.limits import Limits
+from holdfast.agent.reading import note_files_viewed, read
+from holdfast.base.errors import UsageError
+from holdfast.base.text import clip, fenced, listing, one_line, plural
+from holdfast.context.brief import describe_result, describe_symbols, step_line
+from holdfast.context.budget import Allowance
+from holdfast.kernel import history, tasks, views
+from holdfast.kernel.claims import claim
+from holdfast.kernel.commands import CommandRefused, Commands
+from holdfast.kernel.retreat import retreat_if_due
+from holdfast.kernel.task import Task
+from holdfast.ledger import events as ev
+from holdfast.ledger.values import Call
+from holdfast.verify import loops
+from holdfast.workspace.files import FileRefused
+
+SHELL_SECONDS = 300
+
+
+class Tools:
+    def __init__(
+        self, task: Task, commands: Commands, limits: Limits, preset: str, ask_helper: Callable[[str], str]
+    ) -> None:
+        self.task = task
+        self.commands = commands
+        self.preset = preset
+        self._limits = limits
+        self._ask_helper = ask_helper
+
+    @property
+    def _allowance(self) -> Allowance:
+        state = self.task.state
+        assert state.run
+        return Allowance(state.epoch.opened.ceiling if state.epoch else state.run.budget.prompt, state.bytes_per_token)
+
+    def carry_out(self, call: Call) -> ev.CallFinished:
+        """What goes wrong with a call is the model's to read, and never ends the run."""
+        self.commands.max_chars = self._allowance.output
+        try:
+            return ev.CallFinished(call.id, self._dispatch(calls.parse(call, self.preset)))
+        except (calls.CallRefused, CommandRefused, FileRefused, UsageError) as refusal:
+            return ev.CallFinished(call.id, clip(f"Error: {refusal}", self._allowance.output), ok=False)
+
+    def settle(self) -> None:
+        """Called between calls."""
+        retreat_if_due(self.task, self.commands)
+
+    def _dispatch(self, call: calls.Arguments) -> str:
+        match call:
+            case calls.Shell():
+                return self._shell(call)
+            case calls.Read():
+                return read(self.task, call, self._allowance.read, self.commands.busy)
+            case calls.Edit():
+                return self._edit(call)
+            case calls.Search():
+                return history.search(self.task, call.query, self._allowance.output)
+            case calls.Note():
+                self.task.record(ev.Noted(call.kind, call.text, call.key, call.evidence or ()))
+                return "Noted."
+            case calls.Plan():
+                tasks.plan(self.task, call.steps)
+                return f"The plan has {plural(len(call.steps), 'step')} to do. {self._next_step()}"
+            case calls.Done():
+                return self.done(call)
+            case calls.Delegate():
+                return clip(self._ask_helper(call.question), self._allowance.output)
+
+    def _shell(self, call: calls.Shell) -> str:
+        if not call.command.strip() or "\0" in call.command or (call.timeout is not None and not call.timeout > 0):
+            raise calls.CallRefused("`shell` needs a `command` without NUL bytes, and a `timeout` above 0.")
+        if call.background:
+            output = self.commands.start_for_agent(self.task, call.command)
+            return f"Started in the background.\n{read(self.task, calls.Read(output), self._allowance.output, True)}"
+        timeout = min(call.timeout or SHELL_SECONDS, self._limits.seconds_left())
+        outcome = self.commands.run_for_agent(self.task, call.command, timeout)
+        note_files_viewed(self.task, call.command, outcome.diagnosis.text)
+        repeats = self._warn(loops.after_failure(self.task.state)) if outcome.signature else ""
+        return outcome.report() + repeats + self._drift_since(outcome.before)
+
+    def _edit(self, call: calls.Edit) -> str:
+        self.commands.look(self.task)
+        before = self.task.state.files.digest
+        path, message = edit(self.task, call)
+        self.task.observe("agent", None if self.commands.busy else path.__eq__)
+        return message + self._drift_since(before)
+
+    def _drift_since(self, before: str) -> str:
+        state, snapshots = self.task.state, self.task.project.snapshots
+        if before == state.files.digest:
+            return ""
+        return self._warn(
+            loops.after_change(state, before, snapshots.changes(before, state.files.digest), snapshots.read)
+        )
+
+    def _warn(self, signs: Iterable[ev.Warned]) -> str:
+        warnings = list(signs)[:3]
+        self.task.record(*warnings)
+        return "".join(
+            f"\nWarning: {warning.text} If this goes on, the attempt is rolled back." for warning in warnings
+        )
+
+    def done(self, call: calls.Done) -> str:
+        if call.blocked:
+            reason = f'The agent asks: {call.blocked}\nAnswer with `holdfast resume --say "ANSWER"`.'
+            self.task.record(
+                ev.Noted("finding", f"I asked the user: {call.blocked}"), *tasks.ending(self.task, "stopped", reason)
+            )
+            return "The question has gone to the user."
+        judged = claim(self.task, self.commands, call.summary, call.changed or ())
+        views.write_journal(self.task)
+        return self._verdict(judged)
+
+    def _verdict(self, judged: ev.Judged) -> str:
+        state, verdict, limit = self.task.state, judged.verdict, self._allowance.output
+        lines = [f"Accepted. {self._next_step()}" if judged.accepted else f"Refused: {judged.reason}"]
+        problems = [*verdict.violations, *verdict.findings, *verdict.remarks]
+        lines += [f"- {one_line(str(problem), 400)}" for problem in problems[:10]]
+        lines += [f"- and {len(problems) - 10} more"] * (len(problems) > 10)
+        failed = [result for result in verdict.results if not result.passed and result.diagnosis.strip()]
+        for result in verdict.results:
+            lines.append(
+                f"- {describe_result(result)}" + (f" (`read {result.output}` for all)" if result in failed else "")
+            )
+            if result in failed:
+                lines.append(
+                    fenced(clip(result.diagnosis, limit // (4 if judged.accepted else 1) // len(failed) + 300))
+                )
+        lines += [f"Not run yet: {listing(verdict.not_run)}."] * bool(verdict.not_run)
+        lines += [f"Symbols so far: {describe_symbols(verdict.symbols)}."] * bool(verdict.symbols)
+        if not judged.accepted:
+            left = state.contract.policy.attempts - len(state.effort.refusals)
+            lines.append(
+                "That is progress; go on." if judged.progress else f"{plural(left, 'attempt')} left before a rollback."
+            )
+        return "\n".join(lines)
+
+    def _next_step(self) -> str:
+        state = self.task.state
+        return state.ended.reason if state.ended else f"Current step: {step_line(state.plan[0])}" if state.plan else ""

@@ -1,0 +1,54 @@
+"""`verify` and `review`."""
+
+from typing import Unpack
+
+import click
+
+from holdfast.cli.common import check_options, exit_with, json_option, show, task_argument
+from holdfast.cli.describe import block, report_text, verdict_lines
+from holdfast.cli.progress import Lines
+from holdfast.config.options import Options, as_flags
+from holdfast.context.brief import describe_result, describe_symbols
+from holdfast.kernel import tasks, verification, views
+from holdfast.kernel.project import Project
+
+
+@click.command()
+@task_argument
+@click.option("--base", metavar="REF", help="Hold all that changed since this git ref to the rules and test integrity.")
+@check_options
+@json_option
+def verify(task: str | None, base: str | None, as_json: bool, **options: Unpack[Options]) -> None:
+    """Run every check on the files as they are now.
+
+    Uses the latest task's frozen checks and rules, else the configured ones. Exits as `run` does.
+    """
+    with Project() as project:
+        found = verification.verify(project, task, as_flags(options), base, Lines(err=True).approve)
+    verdict = found.verdict
+    results = (f"{describe_result(result)}\n{result.diagnosis}".rstrip() for result in verdict.results)
+    lines = [
+        *verdict_lines(results, verdict.violations, verdict.findings, verdict.remarks),
+        *block("Symbols", filter(None, [describe_symbols(verdict.symbols)])),
+        f"{found.status}: {found.reason}",
+    ]
+    show(as_json, found, "\n".join(lines))
+    exit_with(found.status)
+
+
+@click.command()
+@task_argument
+@click.option("--accept", is_flag=True, help="Accept them. A task that waited only for this is then verified.")
+@json_option
+def review(task: str | None, accept: bool, as_json: bool) -> None:
+    """See, or accept, a task's changes to tests and checks."""
+    with Project() as project:
+        found = tasks.find(project, task)
+        if accept:
+            verification.accept_findings(found)
+        report = views.report(found)
+    advice = (
+        "See them with `holdfast diff`. Accept them with `holdfast review --accept`, "
+        'or refuse with `holdfast resume --say "WHAT TO DO INSTEAD"`.'
+    )
+    show(as_json, report, report_text(report) + f"\n\n{advice if report.findings else 'Nothing waits for a review.'}")

@@ -1,0 +1,70 @@
+"""What the commands share: options, printing, and exit statuses."""
+
+import json
+import re
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from holdfast.base import records
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+JSON_WANTED = "holdfast.json"
+EXIT_CODES = {"verified": 0, "needs_review": 3}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def _remember_json(ctx: click.Context, _: click.Parameter, wanted: bool) -> bool:
+    ctx.meta[JSON_WANTED] = wanted
+    return wanted
+
+
+json_option = click.option("--json", "as_json", is_flag=True, callback=_remember_json, help="Print one JSON value.")
+task_argument = click.argument("task", required=False)
+
+
+def check_options(command: F) -> F:
+    for option in (
+        click.option(
+            "--allow-test-changes", multiple=True, metavar="GLOB", help="Let tests or check files here change."
+        ),
+        click.option("--allow-network", is_flag=True, help="Let sandboxed commands use the network."),
+        click.option("--no-sandbox", is_flag=True, help="Run commands unconfined."),
+        click.option(
+            "--check", "checks", multiple=True, metavar="CMD", help="Must exit 0. Replaces the configured checks."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def printable(text: str) -> str:
+    """A model's or a command's text cannot steer the terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def say(text: str, *, err: bool = False) -> None:
+    click.echo(printable(text), err=err)
+
+
+def print_json(value: object) -> None:
+    plain = {key: records.dump(item) for key, item in value.items()} if isinstance(value, dict) else records.dump(value)
+    click.echo(json.dumps(plain, indent=2))
+
+
+def show(as_json: bool, value: object, text: str) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        say(text)
+
+
+def at_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def exit_with(status: str) -> None:
+    sys.exit(EXIT_CODES.get(status, 1))

@@ -1,0 +1,116 @@
+"""Events and reports as text for a person."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from holdfast.base.text import listing, one_line, plural
+from holdfast.context.brief import describe_result
+from holdfast.context.recent import call_line
+from holdfast.kernel.views import Report
+from holdfast.ledger import events as ev
+from holdfast.ledger.values import Change, CheckResult, Finding
+
+_LETTERS = {"added": "A", "modified": "M", "deleted": "D"}
+
+
+def event_line(event: ev.Event) -> str | None:
+    """None for an event that is only bookkeeping."""
+    match event:
+        case ev.TaskStarted():
+            return f"goal: {one_line(event.goal, 200)}"
+        case ev.RunStarted():
+            sandbox = "sandboxed" if event.sandboxed else "no sandbox"
+            return f"model: {', '.join(event.models)}; ceiling {event.budget.prompt:,} tokens; {sandbox}"
+        case ev.Replied():
+            return "; ".join(map(call_line, event.calls)) or f"said: {one_line(event.text, 160)}"
+        case ev.CallFinished(ok=False):
+            return f"  {one_line(event.text, 200)}"
+        case ev.Ran(exit_code=int(code)) if code:
+            return f"  exit {code} ({event.output})" + (f": {listing(event.failures, 3)}" if event.failures else "")
+        case ev.UserSaid():
+            return f"the user: {one_line(event.text, 200)}"
+        case ev.Planned() if event.steps:
+            return f"plan: {listing([one_line(step.title, 50) for step in event.steps], 6)}"
+        case ev.EpochOpened() if event.reason not in ("start", "plain-text turn"):
+            return f"prompt rebuilt ({event.reason}): {sum(event.layers.values()):,} tokens"
+        case ev.FilesChanged(by="foreign"):
+            return f"changed by someone else: {listing([change.path for change in event.changes])}"
+        case ev.Checked():
+            return f"{event.why}: {' | '.join(map(describe_result, event.verdict.results)) or 'no checks'}"
+        case ev.Judged():
+            head = (
+                "claim accepted"
+                if event.accepted
+                else f"claim refused{' (progress)' * event.progress}: {one_line(event.reason)}"
+            )
+            details = [*event.verdict.violations, *event.verdict.findings, *map(describe_result, event.verdict.results)]
+            return "\n".join([head, *(f"  {one_line(str(detail), 200)}" for detail in details[:8])])
+        case ev.DeadEnd():
+            return f"dead end: {one_line(event.tried, 200)} (its diff: {event.diff})"
+        case ev.RolledBack():
+            return f"rolled back by the {event.by}"
+        case ev.Warned():
+            return f"  warning: {event.text}"
+        case ev.ModelSwitched():
+            return f"model: {event.model} ({one_line(event.reason, 200)})"
+        case ev.Delegated():
+            return f"  helper {event.task} took {plural(event.steps, 'step')}"
+        case ev.Reviewed():
+            return f"the user accepted {plural(len(event.findings), 'finding')}"
+    return None
+
+
+def block(title: str, lines: Iterable[object], limit: int = 40) -> list[str]:
+    """A titled list, or nothing for an empty one."""
+    items = [textwrap.indent(str(line), "  ") for line in lines]
+    more = [f"  and {len(items) - limit:,} more (--json has all)"] * (len(items) > limit)
+    return [f"{title}:", *items[:limit], *more] if items else []
+
+
+def change_lines(changes: Sequence[Change]) -> list[str]:
+    return [f"{_LETTERS[change.kind]} {change.path}" for change in changes]
+
+
+def verdict_lines(
+    results: Iterable[str], violations: Sequence[Finding], findings: Sequence[Finding], remarks: Sequence[Finding]
+) -> list[str]:
+    return [
+        *block("Checks", results),
+        *block("Broken rules", violations),
+        *block("Weakened tests or checks", findings),
+        *block("Remarks", remarks),
+    ]
+
+
+def cost_text(cost: float | None) -> str:
+    return "cost unknown" if cost is None else f"${cost:.2f}"
+
+
+def report_text(report: Report) -> str:
+    def check_line(result: CheckResult) -> str:
+        current = report.current and result.digest == report.digest
+        output = "" if result.passed or not result.output else f" (holdfast show {result.output})"
+        return describe_result(result) + output + ("" if current else " [out of date]")
+
+    usage, plan = report.usage, [*(f"[x] {title}" for title in report.done), *(f"[ ] {title}" for title in report.todo)]
+    stale = " (out of date: the files have changed since)" if report.status == "verified" and not report.current else ""
+    totals = [
+        plural(report.steps, "step"),
+        plural(max(0, report.epochs - 1), "rebuild"),
+        plural(report.dead_ends, "dead end"),
+        f"{usage.prompt:,} tokens in ({usage.cache_read:,} cached), {usage.output:,} out",
+        cost_text(report.cost),
+    ]
+    return "\n".join(
+        [
+            f"Task {report.task}: {report.status}{stale}",
+            *filter(None, [report.reason]),
+            f"Goal: {one_line(report.goal, 200)}",
+            *block("Plan", plan if len(plan) > 1 else ()),
+            *verdict_lines(map(check_line, report.checks), report.violations, report.findings, report.remarks),
+            *block("The agent's reason", report.reasons),
+            *block("Changed files", change_lines(report.changes)),
+            *block("Changed since the task stopped", change_lines(report.drift)),
+            ", ".join(totals),
+        ]
+    )

@@ -1,0 +1,130 @@
+"""Commands that look at tasks and change nothing."""
+
+import json
+import time
+from collections.abc import Iterator
+from itertools import islice
+
+import click
+
+from holdfast.agent import preview
+from holdfast.base import records
+from holdfast.base.text import one_line
+from holdfast.cli.common import json_option, print_json, say, show, task_argument
+from holdfast.cli.describe import block, change_lines, event_line, report_text
+from holdfast.context.brief import describe_symbols
+from holdfast.context.prompt import Assistant, Prompt
+from holdfast.kernel import history, tasks, views
+from holdfast.kernel.project import Project
+from holdfast.ledger import events as ev
+
+
+@click.command()
+@task_argument
+@json_option
+def status(task: str | None, as_json: bool) -> None:
+    """Show where a task stands: verdicts, changes, cost."""
+    with Project() as project:
+        if not task and not next(tasks.ids(project), None):
+            return show(as_json, {"task": None, "status": None}, tasks.NO_TASKS)
+        report = views.report(tasks.find(project, task))
+    return show(as_json, report, report_text(report))
+
+
+@click.command("tasks")
+@click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True)
+@json_option
+def list_tasks(limit: int, as_json: bool) -> None:
+    """List the repository's tasks, newest first."""
+    with Project() as project:
+        found = [tasks.find(project, id) for id in islice(tasks.ids(project, everywhere=True), limit)]
+        rows = [{"task": t.id, "status": views.status_and_reason(t)[0], "goal": t.state.started.goal} for t in found]
+    show(
+        as_json,
+        rows,
+        "\n".join(f"{r['task']}  {r['status']:12}  {one_line(r['goal'], 70)}" for r in rows) or tasks.NO_TASKS,
+    )
+
+
+@click.command()
+@task_argument
+@json_option
+def log(task: str | None, as_json: bool) -> None:
+    """Show what happened in a task, step by step."""
+    with Project() as project:
+        entries = project.ledger.entries(tasks.find(project, task).id)
+        if as_json:
+            return print_json([history.plain(entry) for entry in entries])
+        for entry in entries:
+            if line := _log_line(entry):
+                when = time.strftime("%H:%M:%S", time.localtime(entry.at))
+                say(f"{when} e{entry.seq:<6}{line}".replace("\n", "\n" + " " * 16))
+    return None
+
+
+def _log_line(entry: ev.Entry) -> str | None:
+    match event := entry.event:
+        case ev.Checkpointed():
+            return f"checkpoint c{entry.seq} ({event.why}) {event.label}".rstrip()
+        case ev.TaskEnded():
+            return f"{event.status}: {event.reason}"
+    return event_line(event)
+
+
+@click.command()
+@click.argument("since", required=False)
+@click.option("--stat", is_flag=True, help="Only the files and symbols.")
+@json_option
+def diff(since: str | None, stat: bool, as_json: bool) -> None:
+    """Show what a task changed: files, symbols and lines.
+
+    SINCE is a task (default: the latest), or a checkpoint to compare the present files with.
+    """
+    with Project() as project:
+        found = views.difference(project, since)
+    if as_json:
+        return print_json(found)
+    symbols = (describe_symbols([s for s in found.symbols if s.path == change.path]) for change in found.changes)
+    lines = [
+        f"{line}: {names}" if names else line for line, names in zip(change_lines(found.changes), symbols, strict=True)
+    ]
+    say(
+        "\n".join(block(f"Changed since {found.since}", lines, len(lines)))
+        or f"Nothing has changed since {found.since}."
+    )
+    if found.patch and not stat:
+        click.echo(("\n" + found.patch).encode(errors="surrogateescape"), nl=False)
+    return None
+
+
+@click.command()
+@task_argument
+@json_option
+def brief(task: str | None, as_json: bool) -> None:
+    """Print a task's state as Markdown that any agent can start from."""
+    with Project() as project:
+        found = tasks.find(project, task)
+        text = views.brief_of(found)
+    show(as_json, {"task": found.id, "brief": text}, text.rstrip("\n"))
+
+
+@click.command()
+@task_argument
+@click.option("--prompt", "with_prompt", is_flag=True, help="Print the exact next prompt too.")
+@json_option
+def context(task: str | None, with_prompt: bool, as_json: bool) -> None:
+    """Show the next prompt's tokens, layer by layer."""
+    with Project() as project:
+        view = preview.next_prompt(tasks.find(project, task, dry=True))
+    lines = [f"{name:9}{tokens:8,}" for name, tokens in view.layers.items()]
+    lines.append(f"{'total':9}{view.tokens:8,} of {view.ceiling:,} tokens (estimated)")
+    data = {key: value for key, value in vars(view).items() if with_prompt or key != "prompt"}
+    show(as_json, data, "\n".join([*lines, *(_prompt_lines(view.prompt) if with_prompt else ())]))
+
+
+def _prompt_lines(prompt: Prompt) -> Iterator[str]:
+    yield f"\n--- system\n{prompt.system}\n\n--- tools"
+    yield from (json.dumps(records.dump(tool)) for tool in prompt.tools)
+    for message in prompt.messages:
+        yield f"\n--- {type(message).__name__.lower()}\n{message.text}"
+        yield from (f"{call.name} {call.args}" for call in (message.calls if isinstance(message, Assistant) else ()))

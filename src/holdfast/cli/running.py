@@ -1,0 +1,110 @@
+"""`run`, `resume` and `say`."""
+
+import signal
+from collections.abc import Callable
+from pathlib import Path
+from typing import Unpack
+
+import click
+
+from holdfast.agent import runner
+from holdfast.base.errors import UsageError
+from holdfast.cli import common
+from holdfast.cli.common import F, check_options, json_option, task_argument
+from holdfast.cli.describe import report_text
+from holdfast.cli.progress import progress
+from holdfast.config.options import Options, as_flags
+from holdfast.config.settings import Budget
+from holdfast.config.task_file import read_task_file
+from holdfast.kernel import tasks
+from holdfast.kernel.project import Project
+from holdfast.kernel.views import Report
+from holdfast.ledger.values import PlanStep
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_COUNT, _AMOUNT = click.IntRange(min=1), click.FloatRange(min=0, min_open=True)
+
+
+def run_options(command: F) -> F:
+    for option in (
+        json_option,
+        click.option("--max-minutes", type=_AMOUNT, metavar="N", help=f"Default: {Budget.minutes}."),
+        click.option("--max-cost", type=_AMOUNT, metavar="USD", help=f"Default: {Budget.cost:g}."),
+        click.option("--max-steps", type=_COUNT, metavar="N", help=f"Model replies. Default: {Budget.steps}."),
+        click.option(
+            "--budget", type=_COUNT, metavar="TOKENS", help=f"The prompt's ceiling. Default: {Budget.prompt:,}."
+        ),
+        click.option(
+            "--model", "models", multiple=True, metavar="SPEC", help="provider:name. Further ones are fallbacks."
+        ),
+    ):
+        command = option(command)
+    return check_options(command)
+
+
+@click.command()
+@click.argument("goal", required=False, default="")
+@click.option(
+    "--file", "--plan", "files", type=_FILE, multiple=True, help="A goal, non-goals and a checklist, in Markdown."
+)
+@click.option("--non-goal", "non_goals", multiple=True, metavar="TEXT", help="Something that the task must not do.")
+@run_options
+def run(
+    goal: str, files: tuple[Path, ...], non_goals: tuple[str, ...], as_json: bool, **options: Unpack[Options]
+) -> None:
+    """Run a task until its checks prove it done.
+
+    \b
+    holdfast run "Fix the date parser" --check "pytest -q"
+    holdfast run --file PLAN.md
+
+    Exits 0 if verified; 1 if failed, stopped or unverified; 2 on wrong usage; 3 if it needs review.
+    """
+    read = [read_task_file(path) for path in files]
+    steps = [PlanStep(*step) for file in read for step in file.steps]
+    goal = "\n\n".join(filter(None, [goal, *(file.goal for file in read)])) or "Carry out the plan." * bool(steps)
+    non_goals += tuple(text for file in read for text in file.non_goals)
+    options["checks"] = options["checks"] or [check for file in read for check in file.checks]
+    with Project() as project:
+        drive(lambda invocation: runner.run(project, goal, non_goals, steps, invocation), options, as_json)
+
+
+@click.command()
+@task_argument
+@click.option("--say", "words", multiple=True, metavar="TEXT", help="An instruction; it overrides earlier ones.")
+@click.option("--accept-drift", is_flag=True, help="Go on although the files changed since the task stopped.")
+@run_options
+def resume(
+    task: str | None, words: tuple[str, ...], accept_drift: bool, as_json: bool, **options: Unpack[Options]
+) -> None:
+    """Go on with a task, with any model.
+
+    TASK defaults to the latest unfinished one. Its checks and rules stay as they were when it started.
+    """
+    if task and " " in task:
+        raise UsageError(f"{task!r} is not a task's id. To add an instruction, use --say.")
+    with Project() as project:
+        drive(lambda invocation: runner.resume(project, task, words, accept_drift, invocation), options, as_json)
+
+
+@click.command()
+@click.argument("text")
+@click.option("--task", metavar="ID", help="Default: the running task, else the latest unfinished one.")
+def say(text: str, task: str | None) -> None:
+    """Add an instruction to a running or stopped task."""
+    with Project() as project:
+        found = tasks.find_unfinished(project, task)
+        tasks.say(found, text)
+        when = "at its next step" if project.runner() == found.id else "when it is resumed"
+    common.say(f"Task {found.id} will be told {when}.")
+
+
+def drive(start: Callable[[runner.Invocation], Report], options: Options, as_json: bool) -> None:
+    """Show a run as it goes, then its report, and exit with its status."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # under nohup, a hang-up is to be ignored
+            signal.signal(number, signal.default_int_handler)
+    with progress(err=as_json) as view:
+        report = start(runner.Invocation(as_flags(options), view, view.approve))
+    common.show(as_json, report, "\n" + report_text(report))
+    common.exit_with(report.status)

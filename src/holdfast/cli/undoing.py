@@ -1,0 +1,102 @@
+"""`checkpoint`, `rollback` and `gc`."""
+
+import os
+import sys
+import time
+
+import click
+
+from holdfast.base.errors import UsageError
+from holdfast.base.text import plural
+from holdfast.cli.common import at_terminal, json_option, say, show
+from holdfast.cli.describe import block, change_lines
+from holdfast.kernel import checkpoints, upkeep
+from holdfast.kernel.checkpoints import Checkpoint, Rollback
+from holdfast.kernel.project import MB, Project
+
+
+@click.command()
+@click.argument("label", required=False, default="")
+@click.option("--list", "listing", is_flag=True, help="List the checkpoints instead, newest first.")
+@json_option
+def checkpoint(label: str, listing: bool, as_json: bool) -> None:
+    """Save the files as they are, to roll back to.
+
+    Ignored files, oversized files and databases are not saved.
+    """
+    with Project() as project:
+        if listing:
+            points = [point for point in checkpoints.checkpoints(project) if project.snapshots.has(point.digest)]
+            return show(as_json, points, "\n".join(map(_line, points)) or "There is no checkpoint yet.")
+        point = checkpoints.checkpoint(project, label)
+        unsaved = project.snapshots.unsaved(point.digest)
+    lines = [
+        f"Checkpoint {point.id} ({point.digest[:12]}).",
+        *block("Not saved (too large, or not a plain file)", unsaved),
+    ]
+    return show(as_json, vars(point) | {"unsaved": unsaved}, "\n".join(lines))
+
+
+@click.command()
+@click.argument("id", required=False)
+@click.option("--path", "paths", multiple=True, type=click.Path(), help="Restore only this file or folder.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@click.option("--dry-run", is_flag=True, help="Only show what would change.")
+@json_option
+def rollback(id: str | None, paths: tuple[str, ...], yes: bool, dry_run: bool, as_json: bool) -> None:
+    """Put the files back as they were at a checkpoint.
+
+    ID is a checkpoint (default: the latest) or a task, for its start. What is on disk is saved first, so a rollback
+    can be undone. Git's branches, commits and index are never touched.
+    """
+
+    def confirm(planned: Rollback) -> bool:
+        if dry_run or yes or not planned.changes:
+            return not dry_run
+        say(_text(planned), err=True)
+        if not at_terminal():
+            raise UsageError("Nothing was changed. Pass --yes to roll back without being asked.")
+        return click.confirm("Roll back?", err=True, abort=True)
+
+    with Project() as project:
+        done = checkpoints.rollback(project, id, [os.path.abspath(path) for path in paths], confirm)
+    show(as_json, done, _text(done))
+    sys.exit(1 if done.trouble else 0)
+
+
+@click.command()
+@json_option
+def gc(as_json: bool) -> None:
+    """Bring snapshots and stored output within their quotas."""
+    with Project() as project, project.exclusive():
+        done = upkeep.collect(project)
+    text = (
+        f"Freed {done.freed / MB:.1f} MB and dropped {plural(done.dropped_checkpoints, 'checkpoint')}. "
+        f"Snapshots take {done.snapshot_bytes / MB:.1f} MB, output {done.output_bytes / MB:.1f} MB."
+    )
+    over = "\nThat is over `store.snapshots_mb`: the rest is needed by recent or unfinished work."
+    show(as_json, done, text + over * (not done.within_quota))
+
+
+def _line(point: Checkpoint) -> str:
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(point.at))
+    return "  ".join(filter(None, [f"{point.id:7}", when, f"{point.why:8}", point.task, point.branch, point.label]))
+
+
+def _text(rollback: Rollback) -> str:
+    target, done = rollback.target, rollback.undo is not None
+    crossing = (
+        f"It was made on the branch {target.branch or '(none)'}, and you are on {rollback.from_branch or '(none)'}."
+    )
+    lines = [
+        f"{'Rolled back' if done else 'Would roll back'} to {' '.join(_line(target).split())}",
+        *[crossing] * rollback.crosses_branches,
+        *(
+            block("Files", change_lines(rollback.changes))
+            or ["The files are as they were then. `holdfast checkpoint --list` shows others."]
+        ),
+        *block("Left alone (ignored, too large, or in the way)", rollback.left),
+        *[f"To undo this: holdfast rollback {rollback.undo}"] * bool(done and rollback.changes),
+        *filter(None, [rollback.trouble]),
+    ]
+    return "\n".join(lines)

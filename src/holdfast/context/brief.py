@@ -1,0 +1,179 @@
+"""The brief: a task's state as Markdown that any agent can start from."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from holdfast.base.text import clip, fenced, listing, one_line, size
+from holdfast.ledger.state import State
+from holdfast.ledger.values import Change, CheckResult, PlanStep, SymbolChange
+
+_STANDING = re.compile(
+    r"(?i)\b(keep|never|always|don['\u2019]?t|do not|must|avoid|actually|instead|no longer|from now on|stop|only)\b"
+)
+_SENTENCE = re.compile(r"(?<=[.!?])\s+|\n")
+
+MESSAGES = "The user's later messages (later ones override earlier ones)"
+PLAN, CHANGES, VERDICTS, DEAD_ENDS = "Plan", "Changed files", "Latest verdicts", "Dead ends (do not try these again)"
+_NOTES = {"decision": "Decisions", "finding": "Findings", "fact": "Findings", "hypothesis": "Hypotheses"}
+_SECTIONS = (MESSAGES, PLAN, "Decisions", "Findings", "Hypotheses", DEAD_ENDS, CHANGES, VERDICTS)
+_OMISSION_BYTES = 130
+
+
+class Rank(IntEnum):
+    """What stays when the brief overflows: the lowest first, and within a rank the newest."""
+
+    STANDING = 0
+    CURRENT = 1
+    STATE = 2
+    REST = 3
+
+
+@dataclass(frozen=True)
+class Item:
+    section: str
+    rank: Rank
+    seq: int
+    forms: tuple[str, ...]  # the whole text, then shorter stand-ins
+    id: str  # what is left of it when no form fits
+
+
+@dataclass(frozen=True)
+class Diff:
+    """The agent's changes since the task began."""
+
+    changes: tuple[Change, ...] = ()
+    symbols: tuple[SymbolChange, ...] = ()
+
+
+def heading(state: State) -> str:
+    """The part that is never cut."""
+    started = state.started
+    parts = [f"## Goal\n{started.goal}"]
+    if started.non_goals:
+        parts.append("## Non-goals\n" + "\n".join(f"- {text}" for text in started.non_goals))
+    if checks := [
+        f"- `{check.run}`" + (" (no new failures)" if check.expect != "pass" else "") + (" (slow)" * check.slow)
+        for check in state.contract.checks
+    ]:
+        parts.append("## Acceptance checks\n" + "\n".join(checks))
+    return "\n\n".join(parts)
+
+
+def render_brief(state: State, diff: Diff, limit: int, *, diagnoses: bool = True) -> str:
+    """`limit` is in bytes, beside the heading."""
+    items = [*_messages(state), *_plan(state), *_notes(state), *_changes(diff), *_verdicts(state, diagnoses, limit)]
+    chosen = _choose(items, limit)
+    parts = [heading(state)]
+    for section in _SECTIONS:
+        lines = [chosen[item] for item in items if item.section == section and item in chosen]
+        if left := [item.id for item in reversed(items) if item.section == section and item not in chosen]:
+            lines.append(f"- Left out for space (`read` an id, or `search`): {clip(listing(left, 6), 75)}")
+        if lines:
+            parts.append("\n".join([f"## {section}", *lines]))
+    return "\n\n".join(parts)
+
+
+def _choose(items: Sequence[Item], limit: int) -> dict[Item, str]:
+    if sum(size(item.forms[0]) + 1 for item in items) <= limit:
+        return {item: item.forms[0] for item in items}
+    room = max(limit // 2, limit - _OMISSION_BYTES * len({item.section for item in items}))
+    chosen = {}
+    for item in sorted(items, key=lambda item: (item.rank, -item.seq)):
+        # No single item crowds out all the others while it has a shorter form.
+        forms = [form for form in item.forms[:-1] if size(form) <= limit // 2] + [item.forms[-1]]
+        if form := next((form for form in forms if size(form) < room), None):
+            chosen[item] = form
+            room -= size(form) + 1
+    return chosen
+
+
+def is_standing(text: str) -> bool:
+    """Whether the user's words hold beyond the request that they came with."""
+    return bool(_STANDING.search(text))
+
+
+def _messages(state: State) -> Iterator[Item]:
+    for message in state.messages:
+        id, text = f"e{message.seq}", message.text
+        standing = " ".join(filter(is_standing, _SENTENCE.split(text)))
+        rank = Rank.STANDING if standing else Rank.CURRENT if message is state.messages[-1] else Rank.REST
+        short = f"{standing} [the rest: read {id}]" if standing else text
+        forms = (f"- {text}", f"- {clip(short, 1500, f'read {id}')}", f"- {clip(short, 300, f'read {id}')}")
+        yield Item(MESSAGES, rank, message.seq, forms, id)
+
+
+def step_line(step: PlanStep) -> str:
+    return step.title + (f" (check: `{step.check}`)" if step.check else "")
+
+
+def _plan(state: State) -> Iterator[Item]:
+    failing = {name for name, (_, result) in state.results.items() if not result.passed}
+    for number, done in enumerate(state.done, 1):
+        id, title = f"e{done.seq}", f"{number}. [x] {done.step.title}"
+        broke = [name for name in done.broke if name in failing]
+        suffix = f" This step broke {listing(broke)}; a later step must mend that." if broke else ""
+        forms = (f"{title}: {clip(done.summary, 400, f'read {id}')}{suffix}", title + suffix)
+        yield Item(PLAN, Rank.STATE if broke else Rank.REST, done.seq, forms, id)
+    for index, step in enumerate(state.plan):
+        number = len(state.done) + index + 1
+        line = f"{number}. [ ] {step_line(step)}" + ("  <- current step" if index == 0 else "")
+        rank = Rank.CURRENT if index == 0 else Rank.STATE if index < 10 else Rank.REST
+        yield Item(PLAN, rank, -index, (line, clip(line, 300)), f"step {number}")
+
+
+def _notes(state: State) -> Iterator[Item]:
+    for entry in state.current_notes():
+        note, id = entry.note, f"e{entry.seq}"
+        text = f"- {note.text}" + (f" (see {', '.join(note.evidence)})" if note.evidence else "")
+        forms = (text, clip(text, 500, f"read {id}"))
+        yield Item(_NOTES.get(note.kind, DEAD_ENDS), Rank.REST, entry.seq, forms, id)
+    for seq, end in state.dead_ends:
+        text = f"- Tried: {end.tried}\n  Failed: {end.failed}\n  It was rolled back; `read {end.diff}` shows its diff."
+        rank = Rank.STATE if seq == state.dead_ends[-1][0] else Rank.REST
+        yield Item(DEAD_ENDS, rank, seq, (text, clip(text, 300, f"read e{seq}")), f"e{seq}")
+
+
+def describe_symbols(symbols: Sequence[SymbolChange]) -> str:
+    labels = {"added": "added", "removed": "removed", "signature": "new signature", "changed": "changed"}
+    groups = {label: [symbol.name for symbol in symbols if symbol.kind == kind] for kind, label in labels.items()}
+    return "; ".join(f"{label} {listing(names)}" for label, names in groups.items() if names)
+
+
+def _changes(diff: Diff) -> Iterator[Item]:
+    for index, change in enumerate(diff.changes):
+        line = f"- {change.path} ({change.kind})"
+        symbols = describe_symbols([symbol for symbol in diff.symbols if symbol.path == change.path])
+        forms = (f"{line}: {symbols}", line) if symbols else (line,)
+        yield Item(CHANGES, Rank.STATE if index < 20 else Rank.REST, -20 - index, forms, change.path)
+
+
+def describe_result(result: CheckResult) -> str:
+    outcome = {
+        "passed": "passed",
+        "failed": f"failed (exit {result.exit_code})",
+        "timed_out": f"hung: timed out after {result.seconds:.0f} s",
+        "flaky": "is flaky: it both passed and failed on the same files",
+        "changes_files": "changes files each time it runs",
+    }[result.outcome]
+    counts = result.counts
+    tests = f"{counts.passed} passed, {counts.failed} failed, {counts.skipped} skipped" if counts else ""
+    kept = "verdict kept, as none of its paths changed" if result.kept else ""
+    return "; ".join(filter(None, [f"{result.name}: {outcome}", tests, kept, result.remark]))
+
+
+def _verdicts(state: State, diagnoses: bool, limit: int) -> Iterator[Item]:
+    for seq, result in state.results.values():
+        current = result.digest == state.files.digest
+        line = f"- {describe_result(result)}" + ("" if current else " (out of date: files have changed since)")
+        forms = [line]
+        if diagnoses and not result.passed and result.diagnosis.strip():
+            short = clip(result.diagnosis, limit // 4, f"read {result.output}")
+            texts = (result.diagnosis, short) if current else (clip(short, 1000, f"read {result.output}"),)
+            forms = [*(f"{line}\n{fenced(text)}" for text in texts), f"{line}; `read {result.output}`"]
+        yield Item(VERDICTS, Rank.STATE, seq, tuple(forms), result.output)
+    if (claim := state.claim) and not claim.accepted:
+        problems = [*claim.verdict.violations, *claim.verdict.findings]
+        text = "\n  ".join([f"- The last claim was refused: {claim.reason}", *map(str, problems[:10])])
+        yield Item(VERDICTS, Rank.STATE, state.seq, (text, one_line(text, 300)), "the last refusal")

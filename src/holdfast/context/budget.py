@@ -1,0 +1,77 @@
+"""How the prompt's ceiling is shared out, how a prompt is counted, and when it is rebuilt."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from holdfast.ledger.state import State
+
+BYTES_PER_TOKEN = 3
+SPARSEST = 4  # bytes per token; a floor under the count, for servers that report too little
+OUTPUT_CHARS = 4000
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What each part may take, in bytes, under a ceiling in tokens."""
+
+    ceiling: int
+    bytes_per_token: float = BYTES_PER_TOKEN
+
+    def share(self, fraction: float) -> int:
+        return int(self.ceiling * self.bytes_per_token * fraction)
+
+    @property
+    def required(self) -> int:
+        """For what is never cut: the role, the tools, the rules and the goal."""
+        return self.share(0.70)
+
+    @property
+    def opening(self) -> int:
+        """For all four layers when an epoch opens; the rest is room to work in."""
+        return self.share(0.50)
+
+    @property
+    def instructions(self) -> int:
+        return self.share(0.15)
+
+    @property
+    def profile(self) -> int:
+        return self.share(0.06)
+
+    @property
+    def brief(self) -> int:
+        return self.share(0.20)
+
+    @property
+    def read(self) -> int:
+        return min(24_000, self.share(0.20))
+
+    @property
+    def output(self) -> int:
+        return min(OUTPUT_CHARS, self.share(0.15))
+
+
+def tokens(byte_count: int, bytes_per_token: float = BYTES_PER_TOKEN) -> int:
+    return math.ceil(byte_count / bytes_per_token)
+
+
+def prompt_tokens(state: State) -> int:
+    """The size of the next request: the last reported usage, plus an estimate for the bytes added since."""
+    if not (epoch := state.epoch):
+        return 0
+    counted = epoch.reported_tokens + tokens(epoch.bytes - epoch.reported_bytes, state.bytes_per_token)
+    return max(counted, tokens(epoch.bytes, SPARSEST))
+
+
+def pressure(state: State) -> Literal["none", "notify", "rebuild"]:
+    """Near the ceiling the model is told, gets one more step to take notes, and then the prompt is rebuilt."""
+    epoch = state.epoch
+    assert epoch
+    ceiling, used = epoch.opened.ceiling, prompt_tokens(state)
+    # Twice the estimate for new bytes must fit too: one dense output then cannot break the ceiling.
+    unreported = used - epoch.reported_tokens if epoch.reported_tokens else 0
+    if used + unreported > ceiling * 0.97 or (epoch.notified_at is not None and epoch.turns > epoch.notified_at):
+        return "rebuild" if epoch.items else "none"
+    near = ceiling * (0.65 if epoch.step_ended else 0.80)
+    return "notify" if used > near and epoch.turns and epoch.notified_at is None else "none"

@@ -1,0 +1,129 @@
+"""Builds the opening of an epoch from four layers, and the prompt from the epoch."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from holdfast.base import records
+from holdfast.base.errors import UsageError
+from holdfast.base.text import clip, size
+from holdfast.context import rules, wording, working_set
+from holdfast.context.brief import Diff, heading, render_brief
+from holdfast.context.budget import Allowance, tokens
+from holdfast.context.files import Files
+from holdfast.context.prompt import Assistant, Message, Prompt, ToolResult, ToolSchema, User
+from holdfast.context.recent import render_recent
+from holdfast.ledger.events import EpochOpened, Told
+from holdfast.ledger.state import Epoch, State, Use
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a prompt is built from, beside the task's state and the files."""
+
+    role: str
+    tools: tuple[ToolSchema, ...]
+    ceiling: int
+    instructions: tuple[str, str] | None = None  # the name and text of AGENTS.md or CLAUDE.md
+    profile: str = ""
+
+    @property
+    def tool_bytes(self) -> int:
+        return size(json.dumps(records.dump(self.tools))) if self.tools else 0
+
+
+@dataclass(frozen=True)
+class Focus:
+    """Evidence that the runtime picks for a model that cannot look for itself."""
+
+    failure: str
+    uses: dict[str, list[Use]]
+
+
+def require_room(state: State, setting: Setting) -> None:
+    """Refuse a ceiling under which the goal or a rule would have to be cut."""
+    parts = {
+        "the role and the tools": size(setting.role) + setting.tool_bytes,
+        "the rules": sum(size(rules.describe(rule)) + 1 for rule in state.contract.rules),
+        "the goal": size(heading(state)),
+    }
+    allowed = Allowance(setting.ceiling).required
+    if sum(parts.values()) > allowed:
+        needs = ", ".join(f"{name} {tokens(count):,}" for name, count in parts.items())
+        enough = -(-sum(parts.values()) * setting.ceiling // max(1, allowed) // 100) * 100 + 100
+        raise UsageError(
+            f"A prompt budget of {setting.ceiling:,} tokens is too small for what is never cut (tokens: {needs}). "
+            f"Give `--budget {enough}` or more, on a model whose window allows it, or shorten the rules or the goal."
+        )
+
+
+def open_epoch(
+    state: State, setting: Setting, files: Files, diff: Diff, reason: str, focus: Focus | None = None
+) -> EpochOpened:
+    require_room(state, setting)
+    allowance = Allowance(setting.ceiling, state.bytes_per_token)
+    path_rule_bytes = sum(size(rules.describe(rule)) for rule in state.contract.rules if rule.paths)
+    required = size(_system(state, setting, 0)) + setting.tool_bytes + size(heading(state)) + path_rule_bytes
+    # Large rules or a long goal squeeze the other layers, all in proportion.
+    spare = max(allowance.opening - required, (allowance.share(0.9) - required) // 2, 0)
+    squeeze = min(1.0, spare / max(1, allowance.instructions + allowance.profile + allowance.brief))
+
+    system = _system(state, setting, int(Allowance(setting.ceiling).instructions * _steady(setting, required)))
+    profile = clip(setting.profile, int(allowance.profile * squeeze), "list the files for more")
+    brief = render_brief(state, diff, int(allowance.brief * squeeze), diagnoses=focus is None)
+    room = spare + required - path_rule_bytes - size(system) - setting.tool_bytes - size(profile) - size(brief)
+    room = max(room, allowance.share(0.05))
+
+    steps = render_recent(list(state.recent), room // 3) if focus is None else ""
+    failure = clip(focus.failure, room // 2) if focus else ""
+    uses = focus.uses if focus else state.files.uses
+    shown, regions = working_set.select(uses, files, room - size(steps) - size(failure))
+    path_rules = rules.scoped(state.contract.rules, {region.path for region in regions})
+    evidence = _join(
+        _section("Your latest steps", steps),
+        _section(wording.PATH_RULES.rstrip(":"), "\n".join(path_rules)),
+        _section("Files in use, as they are on disk now", shown),
+        failure,
+        wording.TEXT_ASK if focus else wording.CONTINUE if shown else "",
+    )
+    texts = {"stable": system, "profile": profile, "task": brief, "evidence": evidence}
+    layers = {name: tokens(size(text) + setting.tool_bytes * (name == "stable")) for name, text in texts.items()}
+    opening = _join(profile, _section("Task", brief), evidence)
+    return EpochOpened(reason, system, opening, setting.ceiling, setting.tool_bytes, layers, regions, tuple(path_rules))
+
+
+def _steady(setting: Setting, required: int) -> float:
+    """The squeeze on the stable layer. It depends on nothing that changes, so its bytes stay the same."""
+    return 1.0 if required < Allowance(setting.ceiling).opening else 0.4
+
+
+def _system(state: State, setting: Setting, instruction_bytes: int) -> str:
+    name, text = setting.instructions or ("", "")
+    return _join(
+        setting.role,
+        _section("Rules", "\n".join(rules.pinned(state.contract.rules))),
+        _section(name, text and clip(text.strip(), instruction_bytes, f"read {name} for the rest")),
+    )
+
+
+def _section(title: str, body: str) -> str:
+    return f"# {title}\n{body}" if body else ""
+
+
+def _join(*parts: str) -> str:
+    return "\n\n".join(part.strip("\n") for part in parts if part)
+
+
+def prompt_of(epoch: Epoch, tools: Sequence[ToolSchema]) -> Prompt:
+    return Prompt(epoch.opened.system, tuple(tools), (User(epoch.opened.opening), *_messages(epoch)))
+
+
+def _messages(epoch: Epoch) -> Iterator[Message]:
+    for item in epoch.items:
+        if isinstance(item, Told):
+            yield User(item.text)
+        else:
+            yield Assistant(item.reply.id, item.reply.text, item.reply.calls)
+            yield from (
+                ToolResult(call, result.text) for call, result in zip(item.reply.calls, item.results, strict=False)
+            )

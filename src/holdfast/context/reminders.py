@@ -1,0 +1,48 @@
+"""What the runtime appends to the prompt between steps."""
+
+from collections.abc import Iterator
+
+from holdfast.base.text import listing, one_line, size
+from holdfast.context import rules, wording
+from holdfast.context.brief import is_standing, step_line
+from holdfast.context.budget import Allowance
+from holdfast.ledger.events import Told
+from holdfast.ledger.state import State
+
+EVERY_STEPS = 8
+MAX_LINES = 30
+
+
+def due(state: State) -> Iterator[Told]:
+    """The user's new words, others' changes, rules for newly touched paths, and the periodic reminder."""
+    epoch = state.epoch
+    assert epoch
+    for message in state.messages[state.delivered :]:
+        yield Told("user", wording.USER_SAID.format(text=message.text))
+    if changes := list(state.files.unannounced.values()):
+        yield Told("files", wording.FOREIGN.format(paths=listing([f"{c.path} ({c.kind})" for c in changes], 20)))
+    if fresh := [rule for rule in rules.scoped(state.contract.rules, epoch.paths) if rule not in epoch.rules]:
+        yield Told("rule", "\n".join([wording.PATH_RULES, *fresh]), tuple(fresh))
+    if epoch.turns - epoch.reminded_at >= EVERY_STEPS:
+        yield Told("reminder", reminder(state, Allowance(epoch.opened.ceiling).share(0.04)))
+
+
+def reminder(state: State, limit: int) -> str:
+    """The current step, the rules, and recent decisions and dead ends, within `limit` bytes."""
+    notes = [entry.note for entry in state.current_notes()]
+    in_force = rules.pinned(state.contract.rules) + sorted(state.epoch.rules if state.epoch else ())
+    lines = [
+        f"Reminder. Current step: {step_line(state.plan[0])}"
+        if state.plan
+        else f"Reminder. Goal: {state.started.goal}",
+        *[f"The user said: {message.text}" for message in state.messages if is_standing(message.text)][-3:],
+        *[f"Rule: {rule[2:]}" for rule in in_force[: MAX_LINES - 12]],
+        *[f"Decided: {note.text}" for note in notes if note.kind == "decision"][-3:],
+        *[f"Dead end: {note.text}" for note in notes if note.kind == "dead_end"][-2:],
+        *[f"Dead end: {end.tried}" for _, end in state.dead_ends[-2:]],
+    ]
+    kept = [one_line(line, 300) for line in lines]
+    while len(kept) > 1 and size("\n".join(kept)) > limit:
+        kept.pop()
+    cut = len(kept) < len(lines) or len(in_force) > MAX_LINES - 12
+    return "\n".join(kept + ["The other rules and decisions above still hold."] * cut)

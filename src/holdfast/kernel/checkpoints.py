@@ -1,0 +1,134 @@
+"""Checkpoints, and the rollbacks that a person asks for."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from holdfast.base.errors import UsageError
+from holdfast.config.load import load_settings
+from holdfast.kernel import tasks
+from holdfast.kernel.commands import open_commands
+from holdfast.kernel.project import Project
+from holdfast.kernel.retreat import run_after_restore
+from holdfast.kernel.task import Task
+from holdfast.ledger import events as ev
+from holdfast.ledger.store import NO_TASK
+from holdfast.ledger.values import Change, Contract
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    id: str
+    digest: str
+    branch: str | None
+    head: str | None
+    why: str
+    label: str
+    task: str | None
+    at: float
+
+
+@dataclass(frozen=True)
+class Rollback:
+    """`undo` is the checkpoint that takes it back; None for a preview. `left` names paths that were not touched."""
+
+    target: Checkpoint
+    changes: tuple[Change, ...]
+    left: tuple[str, ...]
+    from_branch: str | None
+    undo: str | None = None
+    trouble: str | None = None
+
+    @property
+    def crosses_branches(self) -> bool:
+        return self.from_branch != self.target.branch
+
+
+def checkpoint(project: Project, label: str = "") -> Checkpoint:
+    return _save(project, ev.Checkpointed(project.tree(), "manual", label))
+
+
+def checkpoints(project: Project) -> Iterator[Checkpoint]:
+    """This workspace's, newest first."""
+    return map(_checkpoint_of, project.ledger.newest(ev.Checkpointed))
+
+
+def find(project: Project, id: str | None) -> Checkpoint:
+    """By its id, a task's id (its start), or the start of a digest; else the latest that no rollback made."""
+    for point in checkpoints(project):
+        named = (
+            id == point.id
+            or (point.why == "start" and id == point.task)
+            or (id and len(id) > 7 and point.digest.startswith(id))
+        )
+        if named or (id is None and point.why != "undo"):
+            if not project.snapshots.has(point.digest):
+                raise UsageError(
+                    f"Checkpoint {point.id} was dropped to stay within `store.snapshots_mb`. Pick a later one."
+                )
+            return point
+    problem = f"There is no checkpoint {id!r}" if id else "There is no checkpoint yet"
+    raise UsageError(f"{problem} in this workspace. `holdfast checkpoint` makes one; --list shows them.")
+
+
+def preview(project: Project, id: str | None, paths: Sequence[str] = ()) -> Rollback:
+    target = find(project, id)
+    plan = project.snapshots.preview(target.digest, _within(project, paths))
+    return Rollback(target, plan.changes, plan.left, project.tree(plan.before).branch)
+
+
+def rollback(project: Project, id: str | None, paths: Sequence[str], confirm: Callable[[Rollback], bool]) -> Rollback:
+    """Restore a checkpoint if `confirm` agrees to the preview. What is on disk is saved first."""
+    with project.exclusive():
+        planned = preview(project, id, paths)
+        if not confirm(planned):
+            return planned
+        target = planned.target
+        owner = Task.load(project, target.task) if target.task else None
+        contract = owner.state.contract if owner else _configured_contract(project)
+        undo = _save(project, ev.Checkpointed(project.tree(), "undo", f"before the rollback to {target.id}"))
+        project.snapshots.recover()
+        restored = project.snapshots.restore(target.digest, _within(project, paths))
+        if owner and not paths and not owner.state.finished and target.why != "undo":
+            owner.observe("restore")
+            owner.record(ev.RolledBack(int(target.id[1:]), "user"))
+        trouble = _after_restore(project, contract) if restored.changes else None
+        return Rollback(target, restored.changes, restored.left, planned.from_branch, undo.id, trouble)
+
+
+def _configured_contract(project: Project) -> Contract:
+    try:
+        return tasks.contract_of(load_settings(project.places, using=("task", "sandbox")))
+    except UsageError:
+        return Contract()  # broken or untrusted settings may be the very thing to roll back
+
+
+def _after_restore(project: Project, contract: Contract) -> str | None:
+    if not contract.policy.after_restore:
+        return None
+    with open_commands(project, contract.sandbox, approve=lambda _: True) as commands:
+        return run_after_restore(tasks.unrecorded(project, ev.TaskStarted("", contract, project.tree())), commands)
+
+
+def _within(project: Project, paths: Sequence[str]) -> list[str] | None:
+    """Workspace-relative paths. A link names itself, not its target."""
+    places = [os.path.split(os.path.abspath(project.root / path)) for path in paths]
+    roots = [os.path.join(*place) == str(project.root) for place in places]
+    if not paths or any(roots):
+        return None
+    return [os.path.normpath(os.path.join(project.disk.relative(folder), name)) for folder, name in places]
+
+
+def _save(project: Project, event: ev.Checkpointed) -> Checkpoint:
+    entry = project.ledger.entry(project.ledger.append(NO_TASK, event))
+    assert entry
+    return _checkpoint_of(entry)
+
+
+def _checkpoint_of(entry: ev.Entry) -> Checkpoint:
+    event = entry.event
+    assert isinstance(event, ev.Checkpointed)
+    tree = event.tree
+    return Checkpoint(
+        f"c{entry.seq}", tree.digest, tree.branch, tree.head, event.why, event.label, entry.task or None, entry.at
+    )

@@ -1,0 +1,116 @@
+"""`done` is a claim. This judges it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from holdfast.base.text import listing
+from holdfast.kernel import checks, tasks
+from holdfast.kernel.commands import CommandRefused, Commands
+from holdfast.kernel.task import Task
+from holdfast.kernel.verdicts import reach_verdict, status_of
+from holdfast.ledger import events as ev
+from holdfast.ledger.values import CheckResult, Status, Verdict
+from holdfast.verify.progress import progressed, regressed
+
+STEP_CHECK_SECONDS = 1800
+WEAKENED = (
+    "tests, or what decides a check, were weakened. Undo that and fix the cause. If the task truly needs the change, "
+    "call `done` again and give the reason in `summary`; a person will then review it."
+)
+
+
+def claim(task: Task, commands: Commands, summary: str, changed: Sequence[str] = ()) -> ev.Judged:
+    """Judge the current plan step, or the task when no other step is left. Accepting the last ends the task."""
+    state = task.state
+    assert state.step_start and state.best
+    commands.look(task)
+    final = len(state.plan) <= 1
+    own = _run_step_check(task, commands)
+    verdict = reach_verdict(task, commands, "final" if final else "step", changed)
+    verdict = replace(verdict, results=(*own, *verdict.results))
+    changes = task.changes(state.step_start.digest)
+
+    new_findings = any(str(finding) not in state.flagged for finding in verdict.findings)
+    failing = [result.name for result in own if not result.passed] + _failing(task, verdict, final, bool(own))
+    reason = _refusal(verdict, new_findings, failing, final or bool(own))
+    if reason:
+        earlier = {result.name: result for past in state.effort.refusals[:1] for result in past.verdict.results}
+        clean = not verdict.violations and all(state.flagged.get(str(finding)) for finding in verdict.findings)
+        progress = clean and progressed(earlier | state.best.results, verdict.results)
+    else:
+        progress = bool(changes) and all(
+            past.verdict.tree.digest != verdict.tree.digest for past in state.effort.refusals
+        )
+    free = progress or (new_findings and not verdict.violations)
+    judged = ev.Judged(summary, verdict, not reason, reason, progress, free, changes)
+    _record(task, judged, final)
+    return judged
+
+
+def _run_step_check(task: Task, commands: Commands) -> tuple[CheckResult, ...]:
+    command = task.state.plan[0].check if task.state.plan else None
+    if not command:
+        return ()
+    name = f"step check `{command}`"
+    task.observer.activity(name)
+    try:
+        outcome = commands.run_for_agent(task, command, STEP_CHECK_SECONDS)
+    except CommandRefused as refusal:
+        return (CheckResult(name, "failed", 126, task.state.files.digest, "", str(refusal)),)
+    return (checks.result_of(name, task.state.files.digest, outcome),)
+
+
+def _failing(task: Task, verdict: Verdict, final: bool, has_own_check: bool) -> list[str]:
+    """The frozen checks that count against the claim."""
+    start = task.state.step_start
+    assert start
+    if final:
+        return [
+            result.name for result in checks.unmet(task, verdict.results) if result.outcome in ("failed", "timed_out")
+        ]
+    if has_own_check:
+        return []
+    changes = task.contents(task.changes(start.digest), start.digest)
+    return [result.name for result in verdict.results if regressed(start.results.get(result.name), result, changes)]
+
+
+def _refusal(verdict: Verdict, new_findings: bool, failing: Sequence[str], must_pass: bool) -> str:
+    if verdict.violations:
+        return "the changes break a rule, or are not what you said."
+    if new_findings:
+        return WEAKENED
+    if failing:
+        return f"{listing(failing)} " + (
+            "must pass." if must_pass else "has a failure that it did not have when the step began."
+        )
+    return ""
+
+
+def _record(task: Task, judged: ev.Judged, final: bool) -> None:
+    state, tree = task.state, judged.verdict.tree
+    if judged.accepted and final:
+        task.catch_up()
+        if state.delivered < len(state.messages):
+            task.record(replace(judged, accepted=False, free=True, reason="the user has just said more; see below."))
+        else:
+            task.record(judged, *tasks.ending(task, *_conclusion(task, judged.verdict)))
+    elif judged.accepted:
+        task.record(judged, ev.Checkpointed(tree, "step", state.plan[0].title))
+    else:
+        task.record(judged, *[ev.Checkpointed(tree, "progress")] * judged.progress)
+
+
+def _conclusion(task: Task, verdict: Verdict) -> tuple[Status, str]:
+    frozen = {check.name for check in task.state.contract.checks}
+    results = tuple(result for result in verdict.results if result.name in frozen)
+    status, reason = status_of(task, replace(verdict, results=results))
+    if status != "verified":
+        return status, reason
+    turned_green = any(r.passed and (before := checks.baseline_of(task, r.name)) and not before.passed for r in results)
+    by_agent = any(change.path in task.state.files.agent for change in task.changes())
+    if not by_agent and not (turned_green and task.state.files.foreign):
+        return "unverified", "The agent changed no file, so the passing checks prove nothing about the goal."
+    return (
+        status,
+        reason if turned_green else f"{reason} No check went from red to green, so none shows that the goal is met.",
+    )

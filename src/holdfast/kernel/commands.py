@@ -1,0 +1,187 @@
+"""Runs a task's commands: the raw output is stored, and a diagnosis comes back."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.base.secrets import unmask
+from holdfast.base.text import clip, one_line
+from holdfast.config.settings import SandboxSettings
+from holdfast.context.budget import OUTPUT_CHARS
+from holdfast.diagnostics import Diagnosis, diagnose
+from holdfast.kernel.project import Project
+from holdfast.kernel.task import Task
+from holdfast.ledger.events import Ran
+from holdfast.ledger.outputs import OutputWriter
+from holdfast.ledger.values import Change
+from holdfast.verify.commands import is_risky
+from holdfast.verify.rules import refuse_command
+from holdfast.workspace import sandbox as sandboxing
+from holdfast.workspace.shell import Exit, Job, Shell
+
+Approve = Callable[[str], bool]  # asks a person whether a command may run
+
+
+class CommandRefused(HoldfastError):
+    """A rule or the user does not let the agent run this command."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    exit: Exit
+    output: str
+    diagnosis: Diagnosis
+    before: str  # the digest when it began
+    hint: str = ""  # where the sandbox is the likely cause of a failure
+
+    @property
+    def failed(self) -> bool:
+        return self.exit.code != 0 or self.exit.timed_out or self.exit.flooded
+
+    @property
+    def signature(self) -> str:
+        """Equal for runs in which the same tests or errors failed with the same messages."""
+        found = sorted((item.key, item.message) for item in self.diagnosis.diagnostics)
+        return hashlib.sha256(ascii(found).encode()).hexdigest()[:16] if found and self.failed else ""
+
+    def report(self) -> str:
+        """As the model reads it."""
+        status = f"exit {self.exit.code}"
+        if self.exit.timed_out or self.exit.flooded:
+            status = f"ended after {self.exit.seconds:.0f} s: " + (
+                "timed out" if self.exit.timed_out else "too much output"
+            )
+        more = (
+            ""
+            if self.diagnosis.complete
+            else f"; reduced from {self.diagnosis.lines} lines, `read {self.output}` for more"
+        )
+        return "\n".join(filter(None, [f"[{status}{more}]", self.diagnosis.text.rstrip("\n"), self.hint]))
+
+
+class Commands:
+    def __init__(
+        self, project: Project, shell: Shell, sandbox: sandboxing.Sandbox | None, approve: Approve | None
+    ) -> None:
+        self._project = project
+        self._shell = shell
+        self._approve = approve
+        self._jobs: list[tuple[str, Job, OutputWriter]] = []
+        self.sandbox = sandbox
+        self.max_chars = OUTPUT_CHARS
+
+    def run(self, task: Task, command: str, timeout: float) -> Outcome:
+        """Run a command that the user gave, such as a check."""
+        writer = self._project.outputs.create(task.id, command)
+        try:
+            exit = self._shell.run(unmask(command, task.secrets), writer.write, timeout=timeout)
+        finally:
+            writer.close()
+        return self._outcome(task, command, writer.id, exit)
+
+    def run_for_agent(self, task: Task, command: str, timeout: float) -> Outcome:
+        """Run a command that the model wrote: within the rules, and with its changes put down to the agent."""
+        self._admit(task, command)
+        outcome = self.run(task, command, timeout)
+        task.observe("agent")
+        failures = tuple(item.key for item in outcome.diagnosis.diagnostics[:20])
+        task.record(Ran(command, outcome.exit.code, outcome.output, failures, outcome.signature))
+        return outcome
+
+    def start_for_agent(self, task: Task, command: str) -> str:
+        """Leave a command running. Returns the id of its output, whose first line says how to stop it."""
+        self._admit(task, command)
+        writer = self._project.outputs.create(task.id, command)
+        task.record(Ran(command, None, writer.id))
+        announced = f'echo "[stop this job with: kill -- -$$]"\n{unmask(command, task.secrets)}'
+        self._jobs.append((command, job := self._shell.start(announced, writer.write), writer))
+        job.wait(0.3)  # long enough to show a command that fails at once
+        return writer.id
+
+    def ended_jobs(self, task: Task) -> Iterator[tuple[str, Outcome]]:
+        """Background jobs that have ended since the last call."""
+        for command, job, writer in list(self._jobs):
+            if exit := job.wait(0):
+                self.look(task)
+                self._jobs.remove((command, job, writer))
+                writer.close()
+                yield command, self._outcome(task, command, writer.id, exit)
+
+    @property
+    def busy(self) -> bool:
+        """Whether something that the agent started may still be changing files."""
+        return bool(self._jobs) or self._shell.lingering()
+
+    def look(self, task: Task) -> tuple[Change, ...]:
+        """Snapshot between calls. What changed is foreign, unless a job of the agent's was running."""
+        return task.observe("agent" if self.busy else "foreign")
+
+    def stop_jobs(self) -> None:
+        for _, job, _ in self._jobs:
+            job.stop()
+
+    def close(self) -> None:
+        self.stop_jobs()
+        while self._jobs:
+            writer = self._jobs.pop()[2]
+            writer.close()
+            self._project.outputs.finish(writer.id)
+
+    def _admit(self, task: Task, command: str) -> None:
+        if finding := refuse_command(task.state.contract.rules, command):
+            raise CommandRefused(f"Not run. {finding}")
+        if self._approve and not self._approve(command):
+            raise CommandRefused("Not run: the user declined this command.")
+        self.look(task)
+        if is_risky(command):
+            task.checkpoint("risky", f"before `{one_line(command, 60)}`")
+
+    def _outcome(self, task: Task, command: str, output: str, exit: Exit) -> Outcome:
+        diagnosis = diagnose_stored(self._project, task.id, command, output, exit.code, self.max_chars)
+        hint = self.sandbox.explain(diagnosis.text) if self.sandbox and exit.code else None
+        return Outcome(exit, output, diagnosis, task.state.files.digest, clip(hint or "", 400))
+
+
+def diagnose_stored(
+    project: Project, task: str, command: str, output: str, exit_code: int | None, max_chars: int
+) -> Diagnosis:
+    """Reduce a stored output, saying what changed since the command last ran."""
+    previous = project.outputs.last_failures(task, command) if command else None
+    with project.outputs.open(output) as raw:
+        diagnosis = diagnose(raw, command=command, exit_code=exit_code, max_chars=max_chars, previous=previous)
+    project.outputs.finish(output, [item.key for item in diagnosis.diagnostics])
+    return diagnosis
+
+
+def needs_approval(settings: SandboxSettings, approve: Approve | None) -> bool:
+    """Whether the sandbox is wanted but missing, so that a person must stand in for it."""
+    reason = sandboxing.unavailable() if settings.enabled else None
+    if reason and approve is None:
+        raise UsageError(
+            f"The sandbox is unavailable: {reason.rstrip('.')}. With no terminal to approve commands in, "
+            "pass --no-sandbox to run them unconfined."
+        )
+    return bool(reason)
+
+
+@contextmanager
+def open_commands(
+    project: Project, settings: SandboxSettings, approve: Approve | None, end_mark: Path | None = None
+) -> Iterator[Commands]:
+    """`end_mark` is touched when this ends, by a kill too."""
+    by_hand = needs_approval(settings, approve)
+    sandbox = None
+    if settings.enabled and not by_hand:
+        sandbox = sandboxing.Sandbox(
+            project.root, settings, hidden=[project.places.home], cache=project.places.own / "cache"
+        )
+    with Shell(project.root, sandbox=sandbox, end_mark=end_mark) as shell:
+        shell.run(":", lambda _: None, timeout=60)  # starts the process that would touch the mark
+        commands = Commands(project, shell, sandbox, approve if by_hand else None)
+        try:
+            yield commands
+        finally:
+            commands.close()

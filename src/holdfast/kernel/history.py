@@ -1,0 +1,92 @@
+"""Reaches what has left the prompt: by id, and by search."""
+
+import heapq
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, BinaryIO
+
+from holdfast.base import records
+from holdfast.base.errors import UsageError
+from holdfast.base.text import clip, one_line
+from holdfast.context.recent import call_line
+from holdfast.kernel.project import Project
+from holdfast.kernel.task import Task
+from holdfast.ledger import events as ev
+
+STORED_ID = re.compile(r"[oe]\d{1,15}")
+SEARCHED_BYTES = 64_000_000  # of the newest output
+HITS = 15
+_HITS_PER_TERM = 200
+
+
+def open_stored(project: Project, id: str) -> BinaryIO:
+    """An output (`o12`), or the text of an event (`e34`)."""
+    if not id.startswith("e") or not STORED_ID.fullmatch(id):
+        return project.outputs.open(id)
+    if not (entry := project.ledger.entry(int(id[1:]))):
+        raise UsageError(f"There is no event {id}. `holdfast log` shows the ids.")
+    return io.BytesIO("\n".join(_texts(project, entry)).encode(errors="replace"))
+
+
+def plain(entry: ev.Entry) -> dict[str, Any]:
+    """An entry as plain data."""
+    return {
+        "id": f"e{entry.seq}",
+        "at": entry.at,
+        "type": type(entry.event).__name__,
+        "data": records.dump(entry.event),
+    }
+
+
+def _texts(project: Project, entry: ev.Entry) -> Iterator[str]:
+    event = entry.event
+    names = ("goal", "text", "summary", "reason", "tried", "failed", "diff", "opening", "command")
+    yield from (getattr(event, name) for name in names if getattr(event, name, None))
+    if isinstance(event, ev.Replied):
+        later = (later.event for later in project.ledger.entries(entry.task, entry.seq))
+        results = (result for result in later if isinstance(result, ev.CallFinished))
+        yield from (f"{call_line(call)}\n{result.text}" for call, result in zip(event.calls, results, strict=False))
+
+
+def search(task: Task, query: str, limit: int) -> str:
+    """The lines of earlier output, notes and messages that hold most of the query's words, newest first."""
+    terms = set(re.findall(r"\w+(?:[.\-/]\w+)*", query.lower())) | {query.lower().strip()} - {""}
+    hits: dict[str, tuple[int, int, str]] = {}
+    for age, (id, label, text) in enumerate(_sources(task)):
+        for score, number, line in _matching_lines(text, terms):
+            hits.setdefault(line, (-score, age, f"{id}:{number} ({label}) {line}"))
+    best = [line for _, _, line in heapq.nsmallest(HITS, hits.values())]
+    if not best:
+        return "Nothing in earlier output, notes or messages matches. To search the files, use grep in the shell."
+    return clip("\n".join(["[`read` an id with a line range for more]", *best]), limit, "narrow the query")
+
+
+def _sources(task: Task) -> Iterator[tuple[str, str, str]]:
+    state = task.state
+    yield from ((f"e{message.seq}", "the user", message.text) for message in reversed(state.messages))
+    for entry in reversed(state.notes):
+        label = f"{entry.note.kind}{', from an abandoned attempt' * entry.abandoned}"
+        yield f"e{entry.seq}", label, entry.note.text
+    yield from ((f"e{seq}", "dead end", f"{end.tried}\n{end.failed}") for seq, end in reversed(state.dead_ends))
+    room = SEARCHED_BYTES
+    for id, command in task.project.outputs.of_task(task.id):
+        with task.project.outputs.open(id) as raw:
+            content = raw.read(room)
+        yield id, one_line(command, 40), content.decode(errors="replace")
+        if not (room := room - len(content)):
+            return
+
+
+def _matching_lines(text: str, terms: set[str]) -> list[tuple[int, int, str]]:
+    starts = {
+        text.rfind("\n", 0, match.start()) + 1: match.start()
+        for term in terms
+        for match in islice(re.finditer(re.escape(term), text, re.IGNORECASE), _HITS_PER_TERM)
+    }
+    scored = []
+    for start, at in starts.items():
+        line = text[max(start, at - 120) : at + 200].partition("\n")[0]
+        scored.append((-sum(len(term) for term in terms if term in line.lower()), start, one_line(line, 240)))
+    return [(-score, text.count("\n", 0, start) + 1, line) for score, start, line in heapq.nsmallest(HITS, scored)]

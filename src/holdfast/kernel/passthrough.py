@@ -1,0 +1,105 @@
+"""Runs or reads someone else's command as it is, and reduces only what is then shown."""
+
+import os
+import select
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import BinaryIO
+
+from holdfast.diagnostics import Diagnosis, diagnose
+from holdfast.kernel.commands import diagnose_stored
+from holdfast.kernel.project import Project
+from holdfast.ledger.store import NO_TASK
+from holdfast.workspace.shell import OUTPUT_LIMIT
+
+TIMED_OUT = 124  # as timeout(1) exits
+_CLOSING_CHARS = 60
+_FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+
+
+@dataclass(frozen=True)
+class Executed:
+    returncode: int  # -N after signal N
+    output: str
+    diagnosis: Diagnosis
+
+
+def execute(project: Project, argv: Sequence[str], max_chars: int, timeout: float | None) -> Executed:
+    """The command keeps the caller's folder, environment and standard input. One word with spaces is a shell line."""
+    is_line = len(argv) == 1 and " " in argv[0] and not shutil.which(argv[0])
+    command = argv[0] if is_line else shlex.join(argv)
+    writer = project.outputs.create(NO_TASK, command)
+    try:
+        returncode = _run(["sh", "-c", command] if is_line else argv, writer.write, timeout)
+    except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
+        writer.write(os.fsencode(f"{argv[0]}: {error.strerror}\n"))
+        returncode = 126 if isinstance(error, PermissionError) else 127
+    finally:
+        writer.close()
+    code = returncode if returncode >= 0 else 128 - returncode
+    diagnosis = diagnose_stored(project, NO_TASK, command, writer.id, code, max_chars - _CLOSING_CHARS)
+    if not diagnosis.complete:
+        closing = f"\n[exit {code}; all of it: holdfast show {writer.id}]\n"
+        diagnosis = replace(diagnosis, text=diagnosis.text.rstrip("\n") + closing)
+    return Executed(returncode, writer.id, diagnosis)
+
+
+def reduce(project: Project, log: BinaryIO, command: str, exit_code: int | None, max_chars: int) -> Diagnosis:
+    """A diagnosis of a seekable log, masked. Nothing is stored."""
+    room = max_chars
+    while True:
+        log.seek(0)
+        diagnosis = diagnose(log, command=command, exit_code=exit_code, max_chars=room)
+        text = project.masker.mask(diagnosis.text)
+        if len(text) <= max_chars:
+            masked = tuple(replace(item, message=project.masker.mask(item.message)) for item in diagnosis.diagnostics)
+            return replace(diagnosis, text=text, diagnostics=masked)
+        room = min(room - 1, room * max_chars // len(text))  # a placeholder can be longer than its secret
+
+
+def _run(argv: Sequence[str], sink: Callable[[bytes], None], timeout: float | None) -> int:
+    # At a terminal the command stays in the foreground group, to read from it and to get Ctrl-C itself.
+    grouped = not os.isatty(0)
+    process = subprocess.Popen(
+        argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, process_group=0 if grouped else None
+    )
+
+    def send(number: int, _: object = None) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            if grouped or number != signal.SIGINT:
+                (os.killpg if grouped else os.kill)(process.pid, number)
+
+    handlers = {number: signal.signal(number, send) for number in _FORWARDED}
+    try:
+        if cause := _pump(process, sink, time.monotonic() + (timeout or float("inf"))):
+            send(signal.SIGKILL)
+            sink(f"\n[holdfast ended the command: {cause}]\n".encode())
+        returncode = process.wait()
+        return TIMED_OUT if cause else returncode
+    finally:
+        if process.poll() is None:
+            send(signal.SIGKILL)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def _pump(process: "subprocess.Popen[bytes]", sink: Callable[[bytes], None], deadline: float) -> str | None:
+    """Feed the sink until the command exits, though a child of it may hold the pipe. Returns why it must be ended."""
+    assert process.stdout
+    printed, pipes = 0, [process.stdout.fileno()]
+    while time.monotonic() < deadline:
+        exited = process.poll() is not None
+        if select.select(pipes, [], [], 0 if exited else 0.05 if pipes else 0.002)[0]:
+            sink(chunk := os.read(pipes[0], 1 << 20))
+            printed, pipes = printed + len(chunk), pipes if chunk else []
+        if exited:
+            return None
+        if printed > OUTPUT_LIMIT:
+            return f"it printed more than {OUTPUT_LIMIT // 10**6:,} MB"
+    return "it timed out"

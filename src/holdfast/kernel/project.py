@@ -1,0 +1,107 @@
+"""A workspace together with its private state."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.base.secrets import Masker
+from holdfast.config.load import load_settings
+from holdfast.config.places import locate
+from holdfast.config.settings import StoreSettings
+from holdfast.ledger.outputs import Outputs
+from holdfast.ledger.store import Ledger
+from holdfast.ledger.values import Tree
+from holdfast.workspace import git
+from holdfast.workspace.files import Disk
+from holdfast.workspace.snapshots import Snapshots
+
+MB = 1_000_000
+
+
+class Project:
+    def __init__(self, folder: Path | None = None) -> None:
+        self.places = places = locate(folder)
+        self.root = places.root
+        try:
+            for private in (places.home, places.shared, places.own):
+                private.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.masker = Masker(_salt(places.shared / "salt"), os.environ)
+        except OSError as error:
+            raise HoldfastError(
+                f"Cannot keep state in {places.home}: {error.strerror}. Set HOLDFAST_HOME to a writable folder."
+            ) from error
+        self.ledger = Ledger(places.shared / "ledger.db", self.root, self.masker)
+        self.disk = Disk(self.root, self.masker)
+        self.end_mark = places.own / "runner.died"
+        self._lock = places.own / "runner.lock"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.ledger.close()
+        if "snapshots" in self.__dict__:
+            self.snapshots.close()
+
+    @cached_property
+    def limits(self) -> StoreSettings:
+        try:
+            return load_settings(self.places).store
+        except UsageError:
+            return StoreSettings()  # a broken settings file must not stand in the way of the rollback that mends it
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        return Outputs(self.ledger, self.places.shared / "outputs", self.masker, int(self.limits.outputs_mb * MB))
+
+    @cached_property
+    def snapshots(self) -> Snapshots:
+        if self.root in (Path.home().resolve(), Path(self.root.anchor)):
+            raise UsageError(f"Holdfast takes no snapshots of {self.root}. Change to a project's folder.")
+        return Snapshots(self.root, self.places.own / "snapshots", max_file_bytes=int(self.limits.max_file_mb * MB))
+
+    def tree(self, digest: str | None = None) -> Tree:
+        """Where the workspace stands; without a digest, a snapshot is taken."""
+        return Tree(digest or self.snapshots.take(), *git.position(self.root))
+
+    @contextmanager
+    def exclusive(self, task: str = "") -> Iterator[None]:
+        """Be the workspace's one runner. The lock goes with the process, however that ends."""
+        with open(self._lock, "a+") as lock:
+            for _ in range(10):  # `runner` holds it for an instant
+                with suppress(BlockingIOError):
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                time.sleep(0.03)
+            else:
+                holder = f"task {name}" if (name := self.runner()) else "another Holdfast command"
+                raise UsageError(
+                    f"This workspace is in use by {holder}. Wait for it, stop it, or use another worktree."
+                )
+            self._lock.write_text(task)
+            yield
+
+    def runner(self) -> str | None:
+        """The id of the running task, "" for another exclusive command, or None."""
+        with open(self._lock, "a+") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return self._lock.read_text()
+        return None
+
+
+def _salt(path: Path) -> bytes:
+    """Keeps a short secret from being guessed from its placeholder."""
+    with open(path, "a+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        if not os.fstat(file.fileno()).st_size:
+            file.write(os.urandom(32))
+        file.seek(0)
+        return file.read()

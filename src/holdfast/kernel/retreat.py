@@ -1,0 +1,73 @@
+"""Gives up an attempt: files and beliefs go back together, and a dead end is recorded."""
+
+from holdfast.base.text import clip, listing, one_line
+from holdfast.kernel import tasks
+from holdfast.kernel.commands import Commands
+from holdfast.kernel.task import Task
+from holdfast.ledger import events as ev
+from holdfast.verify import loops
+
+DEAD_ENDS = 3  # without progress, to end the task
+LOOP_DEAD_ENDS = 2
+AFTER_RESTORE_SECONDS = 1800
+
+
+def retreat_if_due(task: Task, commands: Commands) -> None:
+    """Due once the attempts are used up, or a warning about a loop has gone unheeded."""
+    state = task.state
+    loop = loops.exhausted(state)
+    if state.ended or not (loop or len(state.effort.refusals) >= state.contract.policy.attempts):
+        return
+    assert state.best
+    commands.stop_jobs()
+    commands.look(task)
+    best, files, snapshots = state.best, state.files, task.project.snapshots
+    paths = [change.path for change in task.changes(best.digest) if files.agent.get(change.path, 0) > best.seq]
+    if overlap := [path for path in paths if files.foreign.get(path, 0) > best.seq]:
+        reason = f"A rollback is due, but someone else also changed {listing(overlap)}. Nothing was rolled back."
+        tasks.end(task, "needs_review", f"{reason} Look at `holdfast diff`, then resume or roll back.")
+        return
+
+    diff = task.project.outputs.save(task.id, "diff of a dead end", snapshots.patch(best.digest, files.digest, paths))
+    dead_end = ev.DeadEnd(_tried(task, paths), _failed(task, loop), diff, task.project.tree(files.digest), bool(loop))
+    task.checkpoint("undo", "an attempt that was rolled back")
+    restored = snapshots.restore(best.digest, paths)
+    task.observe("restore", {change.path for change in restored.changes}.__contains__)
+    trouble = run_after_restore(task, commands)
+    task.record(dead_end, ev.RolledBack(best.seq, "runner"), *_ending(task, dead_end, trouble))
+
+
+def run_after_restore(task: Task, commands: Commands) -> str | None:
+    """Reset what snapshots cannot. Returns what went wrong, if anything did."""
+    if not (command := task.state.contract.policy.after_restore):
+        return None
+    task.observer.activity(f"after_restore: {command}")
+    outcome = commands.run(task, command, AFTER_RESTORE_SECONDS)
+    task.observe("restore")
+    return f"The files were restored, but `after_restore` failed:\n{outcome.report()}" if outcome.failed else None
+
+
+def _ending(task: Task, dead_end: ev.DeadEnd, trouble: str | None) -> tuple[ev.Event, ...]:
+    ends = [*task.state.effort.dead_ends, dead_end]
+    if trouble:
+        return tasks.ending(task, "needs_review", trouble)
+    if len(ends) >= DEAD_ENDS or sum(end.looped for end in ends) >= LOOP_DEAD_ENDS:
+        reason = f"{len(ends)} dead ends without progress; the best checkpoint is on disk. The last: {dead_end.failed}"
+        return tasks.ending(task, "failed", reason)
+    return ()
+
+
+def _tried(task: Task, paths: list[str]) -> str:
+    summaries = dict.fromkeys(one_line(refusal.summary, 200).rstrip(".") for refusal in task.state.effort.refusals)
+    return "; ".join([*filter(None, summaries), f"changed {listing(paths)}" if paths else "changed no file"])
+
+
+def _failed(task: Task, loop: str | None) -> str:
+    if loop:
+        return f"It went in a loop: {loop}."
+    refusal = task.state.effort.refusals[-1]
+    causes = [str(violation) for violation in refusal.verdict.violations]
+    for result in refusal.verdict.results:
+        failures = [f"{failure.key}: {failure.message}" for failure in result.failures[:3]]
+        causes += [] if result.passed else failures or [result.diagnosis[-300:]]
+    return clip(" ".join([refusal.reason, "; ".join(one_line(cause, 250) for cause in causes)]), 700)

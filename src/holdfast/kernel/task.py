@@ -1,0 +1,122 @@
+"""A task: its state, kept in step with the ledger and with the files on disk."""
+
+import json
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from holdfast.base import records
+from holdfast.base.errors import UsageError
+from holdfast.base.files import write_atomically
+from holdfast.kernel.project import Project
+from holdfast.ledger import events as ev
+from holdfast.ledger.fold import apply, fold
+from holdfast.ledger.state import State
+from holdfast.ledger.values import Change
+from holdfast.workspace.change import FileChange
+
+
+class Observer:
+    """Follows a task as it runs. Each method does nothing unless overridden."""
+
+    def event(self, entry: ev.Entry, state: State) -> None:
+        """An event was recorded."""
+
+    def activity(self, text: str) -> None:
+        """Something that takes a while has begun."""
+
+    def notice(self, text: str) -> None:
+        """Something that the user should know."""
+
+    def text(self, piece: str) -> None:
+        """A piece of the model's reply has arrived."""
+
+
+class Task:
+    def __init__(self, project: Project, state: State, observer: Observer | None = None, *, dry: bool = False) -> None:
+        """A `dry` task takes events into its state only, so that looking at a task does not alter it."""
+        self.project = project
+        self.state = state
+        self.id = state.id
+        self.observer = observer or Observer()
+        self._dry = dry
+        self._vault = project.places.shared / "secrets" / f"{state.id}.json"
+        self.secrets: dict[str, str] = json.loads(self._vault.read_text())["secrets"] if self._vault.exists() else {}
+
+    @classmethod
+    def load(cls, project: Project, id: str, observer: Observer | None = None, *, dry: bool = False) -> "Task":
+        if not (state := fold(project.ledger.entries(id))):
+            raise UsageError(f"There is no task {id!r} here. `holdfast tasks` lists them.")
+        return cls(project, state, observer, dry=dry)
+
+    def record(self, *events: ev.Event) -> None:
+        """Record all of the events or none."""
+        if self._dry:
+            for event in events:
+                masked = records.load(type(event), self.project.masker.mask_data(records.dump(event)))
+                apply(self.state, ev.Entry(self.state.seq + 1, self.id, 0, masked))
+        elif events:
+            self.project.ledger.append(self.id, *events)
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        """Take in what has been recorded, by other processes too."""
+        for entry in list(self.project.ledger.entries(self.id, self.state.seq)):
+            apply(self.state, entry)
+            self.observer.event(entry, self.state)
+
+    def keep_secrets(self, texts: Iterable[str]) -> None:
+        """The ledger masks a password in a check's command, yet the check must run again after a resume."""
+        found = {key: value for text in texts for key, value in self.project.masker.secrets_in(text).items()}
+        self.secrets |= found
+        if found and not self._dry:
+            write_atomically(self._vault, json.dumps({"version": 1, "secrets": self.secrets}).encode(), 0o600)
+
+    def observe(self, by: ev.Author, only: Callable[[str], bool] | None = None) -> tuple[Change, ...]:
+        """Snapshot, and put what changed down to `by`. Paths that `only` rejects count as foreign."""
+        snapshots, before = self.project.snapshots, self.state.files.digest
+        digest = snapshots.take()
+        if digest == before:
+            return ()
+        changes = snapshots.changes(before, digest)
+        theirs = () if by == "foreign" else tuple(change for change in changes if only is None or only(change.path))
+        foreign = tuple(sorted(set(changes) - set(theirs), key=lambda change: change.path))
+        events = [ev.FilesChanged(by, digest, theirs)] if theirs or not foreign else []
+        if foreign:
+            overlap = {change.path for change in self.changes()} & {change.path for change in foreign}
+            events.append(ev.FilesChanged("foreign", digest, foreign, tuple(sorted(overlap))))
+        self.record(*events)
+        return changes if by == "foreign" else theirs
+
+    def checkpoint(self, why: Literal["risky", "undo"], label: str) -> None:
+        self.record(ev.Checkpointed(self.project.tree(self.state.files.digest), why, label))
+
+    def changes(self, since: str | None = None) -> tuple[Change, ...]:
+        """The agent's net changes: since the task began, or since a digest."""
+        files, found = self.state.files, list[Change]()
+        bases = {path: since or self.base(path) for path in files.agent.keys() | files.by_checks}
+        for base in set(bases.values()):
+            found += (
+                change
+                for change in self.project.snapshots.changes(base, files.digest)
+                if bases.get(change.path) == base
+            )
+        return tuple(sorted(found, key=lambda change: change.path))
+
+    def base(self, path: str) -> str:
+        """The digest in which the path is as the agent found it."""
+        return self.state.files.base.get(path, self.state.started.tree.digest)
+
+    def contents(self, changes: Iterable[Change], since: str | None = None) -> list[FileChange]:
+        read, now = self.project.snapshots.read, self.state.files.digest
+
+        def side(digest: str, path: str, exists: bool) -> bytes | None:
+            return (read(digest, path) or b"") if exists else None  # a file too large to save reads as empty
+
+        return [
+            FileChange(
+                c.path,
+                side(since or self.base(c.path), c.path, c.kind != "added"),
+                side(now, c.path, c.kind != "deleted"),
+            )
+            for c in changes
+        ]

@@ -1,0 +1,157 @@
+"""Starting, finding, continuing and ending tasks."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from holdfast.base.errors import UsageError
+from holdfast.config.settings import SandboxSettings, Settings
+from holdfast.kernel.project import Project
+from holdfast.kernel.task import Observer, Task
+from holdfast.ledger import events as ev
+from holdfast.ledger.fold import fold
+from holdfast.ledger.state import State
+from holdfast.ledger.store import NO_TASK
+from holdfast.ledger.values import Change, Contract, PlanStep, Status
+
+NO_TASKS = 'There is no task in this workspace yet. Start one with `holdfast run "GOAL"`.'
+
+
+def new_id() -> str:
+    return f"{time.strftime('%m%d')}-{os.urandom(3).hex()}"
+
+
+def contract_of(settings: Settings) -> Contract:
+    return Contract(settings.check, settings.rule, settings.sandbox, settings.task)
+
+
+def start(
+    project: Project, id: str, started: ev.TaskStarted, *events: ev.Event, observer: Observer | None = None
+) -> Task:
+    """Record a new task, with any events that must not be parted from its start."""
+    first = () if started.parent else (ev.Checkpointed(started.tree, "start"),)
+    project.ledger.append(id, started, *first, *events)
+    task = Task.load(project, id, observer)
+    for entry in project.ledger.entries(id):
+        task.observer.event(entry, task.state)
+    task.keep_secrets(_commands_in(started.contract))
+    return task
+
+
+def unrecorded(project: Project, started: ev.TaskStarted, observer: Observer | None = None) -> Task:
+    """A task that lives in memory alone, such as for running the configured checks once."""
+    state = fold([ev.Entry(0, NO_TASK, time.time(), started)])
+    assert state
+    task = Task(project, state, observer, dry=True)
+    task.keep_secrets(_commands_in(started.contract))
+    return task
+
+
+def permissions(task: Task, flags: Mapping[str, Any]) -> SandboxSettings:
+    """The frozen permissions. Only the user's own flags open more, and only for that invocation."""
+    given = {key: value for key, value in flags.get("sandbox", {}).items() if value is not None}
+    return replace(task.state.contract.sandbox, **given)
+
+
+def _commands_in(contract: Contract) -> list[str]:
+    return [*(check.run for check in contract.checks), contract.policy.after_restore or ""]
+
+
+def plan(task: Task, steps: Sequence[PlanStep]) -> None:
+    task.keep_secrets(step.check or "" for step in steps)
+    task.record(ev.Planned(tuple(steps)))
+
+
+def ids(project: Project, *, everywhere: bool = False) -> Iterator[str]:
+    """Tasks, newest first: this workspace's, or those of all the repository's worktrees."""
+    for entry in project.ledger.newest(ev.TaskStarted, everywhere=everywhere):
+        if isinstance(entry.event, ev.TaskStarted) and entry.event.parent is None:
+            yield entry.task
+
+
+def find(project: Project, id: str | None, observer: Observer | None = None, *, dry: bool = False) -> Task:
+    """The named task, else the running one, else the latest."""
+    if not (id := id or project.runner() or next(ids(project), None)):
+        raise UsageError(NO_TASKS)
+    return Task.load(project, id, observer, dry=dry)
+
+
+def find_unfinished(project: Project, id: str | None, observer: Observer | None = None) -> Task:
+    """The named task, else the running one, else the latest unfinished one, else the latest if it was not verified."""
+    own = list(ids(project))
+    unfinished = (task for task in (Task.load(project, other, observer) for other in own) if not task.state.finished)
+    task = (None if id or project.runner() else next(unfinished, None)) or find(project, id, observer)
+    if task.id not in own:
+        raise UsageError(f"Task {task.id} belongs to another worktree. Run this command there.")
+    if task.state.ended and task.state.ended.status == "verified":
+        raise UsageError(
+            f'Task {task.id} is verified, so nothing is left to do. Start another with `holdfast run "GOAL"`.'
+        )
+    return task
+
+
+def say(task: Task, text: str) -> None:
+    if not text.strip():
+        raise UsageError("The instruction is empty. Give the text that the agent should follow.")
+    task.record(ev.UserSaid(text))
+
+
+def take_over(task: Task, accept_drift: bool) -> tuple[Change, ...]:
+    """Bring a stopped or killed task up to date with the disk. Returns drift that keeps it from going on."""
+    project, state = task.project, task.state
+    cutoff = _time_of_death(task)
+
+    def is_own(path: str) -> bool:
+        return _last_changed(project.root / path) < cutoff
+
+    changes = project.snapshots.changes(state.files.digest, project.snapshots.take())
+    drift = tuple(change for change in changes if not is_own(change.path))
+    if drift and not accept_drift:
+        return drift
+    task.observe("agent" if state.baseline else "check", is_own)
+    if project.snapshots.recover():
+        task.observe("restore")
+    return ()
+
+
+def at_work(state: State) -> bool:
+    """Whether a call, a job or the first run of the checks was under way."""
+    return state.call_began is not None or state.background_since is not None or state.baseline is None
+
+
+def _time_of_death(task: Task) -> int:
+    """When the runner was killed, if its agent was at work then; else 0."""
+    state, mark = task.state, task.project.end_mark
+    latest_run = next(task.project.ledger.newest(ev.RunStarted), None)
+    if state.ended or not at_work(state) or not latest_run or latest_run.task != task.id or not mark.exists():
+        return 0
+    return mark.stat().st_mtime_ns
+
+
+def _last_changed(path: Path) -> int:
+    """For a deleted file, when its nearest remaining folder changed."""
+    return next(place for place in (path, *path.parents) if os.path.lexists(place)).lstat().st_ctime_ns
+
+
+def end(task: Task, status: Status, reason: str) -> None:
+    task.record(*ending(task, status, reason))
+
+
+def ending(task: Task, status: Status, reason: str) -> tuple[ev.Event, ...]:
+    return ev.Checkpointed(task.project.tree(task.state.files.digest), "end", status), ev.TaskEnded(status, reason)
+
+
+def replies_by_model(task: Task) -> Counter[str]:
+    """How many replies each model has given in the task, its helpers included."""
+    ledger = task.project.ledger
+    helpers = [
+        e.task
+        for e in ledger.newest(ev.TaskStarted)
+        if isinstance(e.event, ev.TaskStarted) and e.event.parent == task.id
+    ]
+    replies = (entry.event for id in (task.id, *helpers) for entry in ledger.newest(ev.Replied, task=id))
+    return Counter(reply.served_by for reply in replies if isinstance(reply, ev.Replied))

@@ -1,0 +1,64 @@
+"""Keeps the store within its quotas."""
+
+from dataclasses import dataclass
+
+from holdfast.kernel import tasks
+from holdfast.kernel.checkpoints import checkpoints
+from holdfast.kernel.project import MB, Project
+from holdfast.kernel.task import Task
+from holdfast.ledger.state import State
+
+
+@dataclass(frozen=True)
+class Collected:
+    freed: int
+    snapshot_bytes: int
+    output_bytes: int
+    dropped_checkpoints: int
+    within_quota: bool
+
+
+def collect(project: Project) -> Collected:
+    """Drop snapshots that nothing names, and then, while over the quota, the oldest checkpoints.
+
+    Never dropped: the files as they are, the latest checkpoint of each kind, and what the latest task or an
+    unfinished one needs. The caller holds the workspace.
+    """
+    snapshots, quota = project.snapshots, project.limits.snapshots_mb * MB
+    states = [Task.load(project, id).state for id in tasks.ids(project)]
+    points = [point for point in checkpoints(project) if snapshots.has(point.digest)]
+    needed = {snapshots.take(), *{point.why: point.digest for point in reversed(points)}.values()}
+    needed.update(*(_digests(state) for state in states if not state.finished or state is states[0]))
+
+    keep, freed = len(points), project.outputs.prune()
+    while True:
+        # A finished task can be looked at for as long as the checkpoint at its start is kept.
+        shown = {point.task for point in points[:keep] if point.why == "start"}
+        wanted = needed.union(
+            (point.digest for point in points[:keep]), *(_digests(s) for s in states if s.id in shown)
+        )
+        freed += snapshots.collect(wanted)
+        if snapshots.size() <= quota or not keep:
+            break
+        keep = keep * 2 // 3
+    dropped = sum(not snapshots.has(point.digest) for point in points)
+    return Collected(freed, snapshots.size(), project.outputs.size(), dropped, snapshots.size() <= quota)
+
+
+def collect_if_due(project: Project) -> None:
+    if project.snapshots.size() > project.limits.snapshots_mb * MB:
+        collect(project)
+
+
+def _digests(state: State) -> set[str]:
+    anchors = [anchor for anchor in (state.step_start, state.best) if anchor]
+    return {
+        state.started.tree.digest,
+        state.files.digest,
+        *state.files.base.values(),
+        *(anchor.digest for anchor in anchors),
+        *(result.digest for anchor in anchors for result in anchor.results.values()),
+        *(result.digest for _, result in state.results.values()),
+        *(digest for done in state.done for digest in (done.before, done.after)),
+        *(review.tree.digest for review in state.reviews),
+    }

@@ -1,0 +1,144 @@
+"""Ways to look at a task. None of them changes it."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from holdfast.base.files import write_atomically
+from holdfast.config.places import SHARED_FOLDER
+from holdfast.config.settings import Budget
+from holdfast.context import rules
+from holdfast.context.brief import Diff, render_brief
+from holdfast.context.budget import Allowance
+from holdfast.kernel import checkpoints, tasks
+from holdfast.kernel.project import Project
+from holdfast.kernel.task import Task
+from holdfast.ledger.events import TaskStarted
+from holdfast.ledger.values import Change, CheckResult, Contract, Finding, SymbolChange, Tree, Usage
+from holdfast.workspace.symbols import diff_symbols, supported
+
+FILES_WITH_SYMBOLS = 60  # in the brief
+
+_symbols_of = lru_cache(maxsize=128)(diff_symbols)
+
+
+@dataclass(frozen=True)
+class Report:
+    """Where a task stands. `status` is one of the final statuses, `running`, or `stopped`."""
+
+    task: str
+    goal: str
+    status: str
+    reason: str
+    steps: int
+    epochs: int
+    usage: Usage
+    cost: float | None
+    digest: str
+    current: bool  # whether the files on disk still have that digest
+    changes: tuple[Change, ...]
+    checks: tuple[CheckResult, ...]
+    done: tuple[str, ...]
+    todo: tuple[str, ...]
+    violations: tuple[Finding, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    reasons: tuple[str, ...] = ()  # what the agent said for the findings
+    remarks: tuple[Finding, ...] = ()
+    dead_ends: int = 0
+    drift: tuple[Change, ...] = ()
+
+
+@dataclass(frozen=True)
+class Difference:
+    since: str  # a task or a checkpoint
+    changes: tuple[Change, ...]
+    symbols: tuple[SymbolChange, ...]
+    patch: str
+
+
+def status_and_reason(task: Task) -> tuple[str, str]:
+    if ended := task.state.ended:
+        return ended.status, ended.reason
+    if task.project.runner() == task.id:
+        return "running", ""
+    return "stopped", "Its process was killed. `holdfast resume` goes on."
+
+
+def report(task: Task) -> Report:
+    state, snapshots = task.state, task.project.snapshots
+    verdict, saved = state.verdict, snapshots.has(state.files.digest)
+    findings = verdict.findings if verdict else ()
+    status, reason = status_and_reason(task)
+    drift = snapshots.changes(state.files.digest, snapshots.take()) if saved and status != "running" else ()
+    return Report(
+        task=task.id,
+        goal=state.started.goal,
+        status=status,
+        reason=reason,
+        steps=state.steps,
+        epochs=state.epochs,
+        usage=state.usage,
+        cost=state.cost,
+        digest=state.files.digest,
+        current=saved and not drift,
+        changes=task.changes() if saved else (),
+        checks=tuple(result for _, result in state.results.values()),
+        done=tuple(done.step.title for done in state.done),
+        todo=tuple(step.title for step in state.plan),
+        violations=verdict.violations if verdict else (),
+        findings=findings,
+        reasons=tuple(dict.fromkeys(filter(None, (state.flagged.get(str(finding)) for finding in findings)))),
+        remarks=verdict.remarks if verdict else (),
+        dead_ends=len(state.dead_ends),
+        drift=drift,
+    )
+
+
+def diff_of(task: Task, files_with_symbols: int | None = FILES_WITH_SYMBOLS) -> Diff:
+    changes = task.changes()
+    parsed = task.contents([change for change in changes if supported(change.path)][:files_with_symbols])
+    return Diff(changes, tuple(symbol for change in parsed for symbol in _symbols_of(change)))
+
+
+def _patch_of(task: Task) -> str:
+    """The agent's changes as a unified diff, secrets masked."""
+    paths, now = [change.path for change in task.changes()], task.state.files.digest
+    bases = dict.fromkeys(map(task.base, paths))
+    patches = (task.project.snapshots.patch(base, now, [p for p in paths if task.base(p) == base]) for base in bases)
+    return task.project.masker.mask("".join(patches))
+
+
+def difference(project: Project, id: str | None) -> Difference:
+    """A task's own changes; for a checkpoint's id, or with no task at all, all changes since that checkpoint."""
+    if re.fullmatch(r"c\d+", id or "") or not (id or next(tasks.ids(project), None)):
+        point = checkpoints.find(project, id)
+        task = tasks.unrecorded(project, TaskStarted("", Contract(), Tree(point.digest)))
+        task.observe("agent")
+        since = point.id
+    else:
+        task = tasks.find(project, id)
+        since = task.id
+    diff = diff_of(task, None)
+    return Difference(since, diff.changes, diff.symbols, _patch_of(task))
+
+
+def brief_of(task: Task) -> str:
+    """The brief with the rules and the status: all that another agent needs to go on."""
+    state = task.state
+    budget = state.run.budget if state.run else Budget()
+    status, reason = status_and_reason(task)
+    pinned = "\n".join(map(rules.describe, state.contract.rules))
+    parts = [
+        f"# Task {task.id}",
+        f"Status: {status}. {reason}".strip(),
+        render_brief(state, diff_of(task), Allowance(max(budget.prompt, Budget.prompt)).brief),
+        pinned and f"## Rules\n{pinned}",
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def write_journal(task: Task) -> None:
+    """Keep the brief in the repository, where the task's settings ask for that."""
+    if task.state.contract.policy.journal:
+        path = task.project.root / task.project.disk.relative(f"{SHARED_FOLDER}/tasks/{task.id}.md")
+        write_atomically(path, brief_of(task).encode(errors="replace"))
