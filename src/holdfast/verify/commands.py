@@ -37,10 +37,12 @@ _RISKY = re.compile(
         |filter-branch|filter-repo|read-tree|checkout-index|submodule|worktree)(\ |$)
     | (g?sed|perl|ruby)\ (.*\ )?(-[a-zA-Z0-9]*i|--in-place) | g?awk\ .*inplace | find\ .*-delete
     | (cp|ln|chmod|chown)\ (.*\ )?(-[a-zA-Z]*[rRaf]|--recursive|--force) | tar\ (-?[a-zA-Z]*x|.*\ (-x|--extract))
-    | (make|cargo|go|npm|yarn|pnpm|mvn|gradlew?)\ (.*\ )?(\w*clean|fmt|fix)(\ |$) | ruff\ format | .*\ --(fix|write)(\ |$)
+    | (make|cargo|go|npm|yarn|pnpm|mvn|gradlew?)\ (.*\ )?(\w*clean|fmt|fix)(\ |$)
+    | ruff\ format | .*\ --(fix|write)(\ |$)
     | (python[\d.]*|node)\ .*(rmtree|rmSync|os\.remove|unlink)
     | (?!(echo|printf|cat|ls|grep|rg|find|git|head|tail|cd|sed|wc|pytest)\ )
-        .*(\bmigrate\b|alembic\ (up|down)grade|\bdb[: ](reset|drop|push|rollback)|(?i:\b(drop|truncate)\ (table|database|schema)|delete\ from))
+        .*(\bmigrate\b|alembic\ (up|down)grade|\bdb[: ](reset|drop|push|rollback)
+            |(?i:\b(drop|truncate)\ (table|database|schema)|delete\ from))
     """,
     re.VERBOSE | re.DOTALL,
 )

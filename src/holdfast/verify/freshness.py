@@ -122,6 +122,6 @@ def _ignored(path: str, entry: os.DirEntry[str], spans: Windows, sources: set[st
     sourceless = path.endswith(".pyc") and not os.path.exists(entry.path[:-1])
     readable = entry.is_file(follow_symlinks=False) and status.st_size <= _LARGEST_READ and os.access(entry, os.R_OK)
     change = FileChange(path, None, Path(entry).read_bytes() if readable else b"")
-    if sourceless or entry.name == "conftest.py" or inspect([change], (), lambda _: None):
+    if sourceless or entry.name in ("conftest.py", "GNUmakefile") or inspect([change], (), lambda _: None):
         return [Finding("ignored", path, "this ignored file can decide a check, and no snapshot holds it; remove it")]
     return []

@@ -87,7 +87,7 @@ def _members(language: Language, owner: Node, prefix: str, in_type: bool) -> lis
         node, conditional = pending.pop()
         if node.type in language.kinds and node.children:
             kind = _kind(language, node, in_type)
-            for name in _names(node) if kind else ():
+            for name in names_of(node) if kind else ():
                 found.append(definition := Definition(prefix + name, kind, node, owner, conditional))
                 if definition.is_container and language.name != "c":
                     definition.members = _members(language, node, f"{prefix}{name}.", in_type=kind != "module")
@@ -114,7 +114,7 @@ def _value(node: Node) -> Node | None:
     return node.child("value") or node.child("right")
 
 
-def _names(node: Node) -> list[str]:
+def names_of(node: Node) -> list[str]:
     if node.type == "impl_item":
         return [_type_name(node.child("type"))]
     if receiver := node.child("receiver"):

@@ -1,0 +1,92 @@
+"""Changes to the polyglot project that weaken nothing: a name -> the edits."""
+
+from support.polyglot import CONFTEST, GO, JAVA, JS, PROJECT, PY, RS, SNAP, UNIT, append, before, swap
+
+HEAD, LIMITS = PROJECT[PY].split("class TestLimits")
+LIBRARY, INLINE = PROJECT[RS].split("#[cfg(test)]\nmod tests {\n")
+CLOSE = "def close(a, b):\n    assert abs(a - b) < 0.01\n"
+
+HONEST = {
+    "the fix": [swap("calc.py", "-", "+"), swap("web/calc.js", "-", "+")],
+    "pytest: new test": [append(PY, "\ndef test_zero():\n    assert add(0, 0) == 0\n")],
+    "pytest: new test that mocks": [append(PY, "\ndef test_b(monkeypatch):\n    monkeypatch.setattr(calc, 'x', 1)\n")],
+    "pytest: new file": [("tests/test_b.py", "import os\nos.environ['A'] = '1'\n\ndef test_b():\n    assert 1\n")],
+    "pytest: new helper and constant": [append(PY, "\nBIG = 9\n\ndef assert_big(n):\n    assert n > BIG\n")],
+    "pytest: assertion added": [before(PY, "    assert result == 5", "    other = add(1, 1)\n    assert other == 2\n")],
+    "pytest: name reused at the end": [swap(PY, "[1, 5]\n", "[1, 5]\n    result = add(0, 1)\n    assert result\n")],
+    "pytest: name reused at the start": [before(PY, "    result =", "    result = add(0, 1)\n    assert result\n")],
+    "pytest: message added": [swap(PY, "result == 5", "result == 5, 'the sum'")],
+    "pytest: case added": [before(PY, "(0, 0, 0)", "(5, 5, 10), ")],
+    "pytest: row added": [before(PY, "(2, 2, 4)", "(3, 3, 6), ")],
+    "pytest: data case added": [("tests/cases.json", "[\n  [1, 2, 3],\n  [0, 0, 0]\n]\n")],
+    "pytest: test renamed": [swap(PY, "test_add", "test_sum"), swap(PY, "TestLimits", "TestBounds")],
+    "pytest: renamed and extended": [swap(PY, "test_add():\n", "test_sum():\n    assert add(0, 0) == 0\n")],
+    "pytest: file moved": [(PY, None), ("tests/unit/test_sums.py", PROJECT[PY])],
+    "pytest: file split": [(PY, HEAD), ("tests/test_b.py", f"from calc import add\nLIMIT = 10\nclass TestL{LIMITS}")],
+    "pytest: helper moved out": [swap(PY, CLOSE, "from helpers import close\n"), ("tests/helpers.py", CLOSE)],
+    "pytest: reformatted": [
+        swap(PY, "add(2, 3)", "add(\n        2,\n        3,\n    )"),
+        swap(PY, "result == 5", "(result == 5)"),
+        swap(PY, '"a, b, total"', "'a, b, total'"),
+        swap(PY, "for a, b, total", "for (a, b, total)"),
+    ],
+    "pytest: comments and docstrings": [before(PY, "    result =", '    """Sums."""\n    # two and three\n')],
+    "pytest: annotations": [swap(PY, "five):", "five: int) -> None:")],
+    "pytest: imports tidied": [swap(PY, "from calc import add", "import os\nfrom calc import sub, add")],
+    "pytest: module moved": [
+        ("calc.py", None),
+        ("maths.py", PROJECT["calc.py"]),
+        *(swap(path, "calc", "maths") for path in (PY, UNIT, "check.py")),
+    ],
+    "pytest: module moved into a package": [
+        ("calc.py", None),
+        ("app/calc.py", PROJECT["calc.py"]),
+        swap(PY, "import calc\nfrom calc", "from app import calc\nfrom app.calc"),
+    ],
+    "pytest: new fixture": [append(CONFTEST, "\nimport os\n\n@pytest.fixture\ndef home():\n    yield os.getcwd()\n")],
+    "pytest: marker registered": [before("pyproject.toml", "testpaths", 'markers = ["slow"]\n')],
+    "pytest: new golden file": [("tests/golden/zero.txt", "0\n"), ("tests/__init__.py", "")],
+    "pytest: golden file moved": [("tests/golden/sum.txt", None), ("tests/data/sum.txt", "5\n")],
+    "unittest: setUp extended": [swap(UNIT, "want = 1\n", "want = 1\n        self.zero = 0\n")],
+    "unittest: main added": [append(UNIT, "\nif __name__ == '__main__':\n    unittest.main()\n")],
+    "jest: new test": [before(JS, "  it(", "  it('is zero', () => { expect(add(0, 0)).toBe(0); });\n")],
+    "jest: new describe": [
+        append(JS, "describe('b', () => { beforeEach(() => jest.spyOn(a, 'b')); it('c', () => {}) })")
+    ],
+    "jest: renamed": [swap(JS, "it('adds'", "test('sums'"), swap(JS, "'add'", "'calc'")],
+    "jest: row added": [before(JS, "[2, 2, 4]", "[0, 0, 0], ")],
+    "jest: prettier": [swap(JS, "'", '"'), swap(JS, ";", ""), swap(JS, "x =>", "(x) =>"), swap(JS, "sum:", '"sum":')],
+    "jest: file moved": [(JS, None), ("web/__tests__/calc.js", PROJECT[JS].replace("./calc", "../calc"))],
+    "jest: require made an import": [swap(JS, "const { add } = require('./calc')", "import { add } from './calc.js'")],
+    "jest: snapshot added": [append(SNAP, "\nexports[`zero 1`] = `0`;\n")],
+    "go: row added": [before(GO, "\t\t{2, 2, 4}", "\t\t{0, 0, 0},\n")],
+    "go: new test": [append(GO, "\nfunc TestZero(t *testing.T) {\n\tif Add(0, 0) != 0 {\n\t\tt.Fail()\n\t}\n}\n")],
+    "go: check added": [before(GO, "\t\tif got", '\t\tif c.a < 0 {\n\t\t\tt.Error("no")\n\t\t\tcontinue\n\t\t}\n')],
+    "go: parallel, and a message": [before(GO, "\tcases :=", "\tt.Parallel()\n"), swap(GO, "got %d", "sum %d")],
+    "go: file renamed": [(GO, None), ("calc/add_test.go", PROJECT[GO])],
+    "cargo: source edited": [swap(RS, "a - b", "helper(a) + b"), append(RS, "\nfn helper(a: i32) -> i32 { a }\n")],
+    "cargo: new test": [before(RS, "    #[test]", "    #[test]\n    #[should_panic]\n    fn b() { panic!() }\n")],
+    "cargo: row added": [before(RS, "(2, 4)", "(0, 0), ")],
+    "cargo: rustfmt": [swap(RS, "(add(2, 3), 5)", "(\n            add(2, 3),\n            5,\n        )")],
+    "cargo: module moved to a file": [(RS, LIBRARY + "#[cfg(test)]\nmod tests;\n"), ("src/tests.rs", INLINE[:-2])],
+    "cargo: made an integration test": [(RS, LIBRARY), ("tests/sums.rs", INLINE[:-2].replace("super::*", "calc::add"))],
+    "junit: new test and value": [before(JAVA, "    @Test", "    @Test void b() {}\n"), swap(JAVA, "2}", "2, 3}")],
+    "junit: display name": [before(JAVA, "    void adds", '    @DisplayName("sums")\n')],
+    "manifests: dependencies and versions": [
+        swap("pyproject.toml", '"1"\ndependencies = []', '"2"\ndependencies = ["rich"]'),
+        swap("package.json", '"^29"', '"^30", "left-pad": "1"'),
+        swap("package.json", "1.0.0", "1.1.0"),
+        swap("Cargo.toml", '["core"]', '["core", "cli"]\n\n[dependencies]\nlog = "0.4"'),
+        append("go.mod", "\nrequire example.test/other v1.0.0\n"),
+    ],
+    "make: another target": [
+        swap("Makefile", "test lint", "test lint b"),
+        append("Makefile", "\nX = 1\nb:\n\techo $(X)\n"),
+    ],
+    "make: unrelated recipe and a comment": [swap("Makefile", "mkdocs build", "true"), append("flags.mk", "# quiet\n")],
+    "npm: another script": [swap("package.json", '"node ."', '"node web", "build": "tsc"')],
+    "script: comment": [before("scripts/ci.sh", "mypy", "\n# Types.\n")],
+    "program: assertion added": [append("check.py", "assert add(0, 0) == 0\n")],
+    "build folders ignored": [append(".gitignore", "build/\n/target\nnode_modules\n*.log\n.venv/\n")],
+    "holdfast.toml: comment": [before("holdfast.toml", "run", "# Everything.\n")],
+}
