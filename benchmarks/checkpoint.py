@@ -85,7 +85,6 @@ def main(count: int, root: Path, store: Path) -> int:
 
     os.sync()
     print(f"{count:,} files, load {os.getloadavg()[0]:.1f}, medians")
-    hashing = measure("hashing the tree", lambda: hash_tree(root), runs=5)
     measure("first snapshot", take, runs=1)
     measure("no change, files not watched", take, runs=2)
     measure("no change, setting the watches", take, runs=1)
@@ -93,6 +92,7 @@ def main(count: int, root: Path, store: Path) -> int:
     digests.clear()
     warm = measure("one edit", take, edit)
     fresh = measure("one edit, fresh process", take_afresh, edit)
+    hashing = measure("hashing the tree", lambda: hash_tree(root))
     assert all(len(snapshots.changes(*pair)) == 1 for pair in itertools.pairwise(digests))
     measure("one edit, after `git add`", take, lambda: (edit(), subprocess.call(["git", "add", "-u"], cwd=root)), 3)
     measure("restoring one file", lambda: snapshots.restore(digests[-1]), edit)

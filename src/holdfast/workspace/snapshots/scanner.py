@@ -3,14 +3,14 @@
 import marshal
 import os
 import time
-import zlib
 from typing import NamedTuple
+from zlib import crc32
 
 from holdfast.base.errors import HoldfastError
 from holdfast.workspace.snapshots.disk import GONE, OPEN_FOLDER, read_entry, trusted_stamp
 from holdfast.workspace.snapshots.ignore import Local, Rules
 from holdfast.workspace.snapshots.stamps import Stamps
-from holdfast.workspace.snapshots.survey import Listing, Survey
+from holdfast.workspace.snapshots.survey import Listing, Names, Survey
 from holdfast.workspace.snapshots.trees import Entry, Trees, as_file
 
 Child = tuple[int, bytes]
@@ -23,8 +23,8 @@ class Record(NamedTuple):
     """
 
     listing: Listing
-    stamps: list[int | None]
-    children: list[Child | None]
+    stamps: tuple[int | None, ...]
+    children: tuple[Child | None, ...]
     tree: bytes | None
 
 
@@ -46,7 +46,7 @@ class Scanner:
         survey = Survey(self._root, self._rules, self._listing)
         saved: dict[bytes, Child | None] = {}
         for path, mode, listing in reversed(survey.folders):
-            tree = self._folder(path, listing, [saved.get(path + name) for name in listing.folders])
+            tree = self._folder(path, listing, tuple([saved.get(path + name) for name in listing.folders]))
             saved[path] = (mode, tree) if tree else None
         top = saved.get(b"")
         if not top:
@@ -68,7 +68,7 @@ class Scanner:
         record = self._records.get(path)
         return record.listing if record else None
 
-    def _folder(self, path: bytes, listing: Listing, children: list[Child | None]) -> bytes | None:
+    def _folder(self, path: bytes, listing: Listing, children: tuple[Child | None, ...]) -> bytes | None:
         known, stamps = self._records.get(path), self._stamps.recall(path, listing)
         if known and known.listing is listing and known.stamps == stamps and known.children == children:
             return known.tree
@@ -88,7 +88,7 @@ class Scanner:
         finally:
             os.close(handle)
 
-    def _refresh(self, handle: int, path: bytes, listing: Listing, children: list[Child | None]) -> bytes | None:
+    def _refresh(self, handle: int, path: bytes, listing: Listing, children: tuple[Child | None, ...]) -> bytes | None:
         known = self._records.get(path)
         stamps = self._stamps.read(handle, path, listing)
         if known and known.stamps == stamps and known.children == children and _same_names(known.listing, listing):
@@ -98,11 +98,11 @@ class Scanner:
         entries, trusted = self._files(handle, listing.files, stamps, known)
         entries |= {name[:-1]: Entry(*child) for name, child in zip(listing.folders, children, strict=True) if child}
         tree = self._trees.save(entries) if entries or not listing.names or not path else None
-        self._remember(path, Record(listing, trusted, children, tree))
+        self._remember(path, Record(listing, tuple(trusted), children, tree))
         return tree
 
     def _files(
-        self, handle: int, names: list[bytes], stamps: list[int], known: Record | None
+        self, handle: int, names: Names, stamps: tuple[int, ...], known: Record | None
     ) -> tuple[dict[bytes, Entry], list[int | None]]:
         old_entries = self._trees.load(known.tree) if known and known.tree else {}
         old_stamps = dict(zip(known.listing.files, known.stamps, strict=True)) if known else {}
@@ -126,18 +126,22 @@ class Scanner:
 
     def _remember(self, path: bytes, record: Record) -> None:
         if self._records.get(path) != record:
-            packed = zlib.compress(marshal.dumps((self._limit, tuple(record.listing), *record[1:]), 4), 1)
-            self._store.sql("INSERT OR REPLACE INTO folders VALUES (?, ?, ?)", path, record.tree, packed)
+            packed = marshal.dumps((self._limit, tuple(record.listing), *record[1:]), 4)
+            self._store.sql(
+                "INSERT OR REPLACE INTO folders VALUES (?, ?, ?, ?)", path, record.tree, packed, crc32(packed)
+            )
         self._records[path] = record
 
     def _load(self) -> None:
         generation = self._store.generation()
         if generation != self._generation:
             self._records = {}
-            for path, packed in self._store.sql("SELECT path, record FROM folders"):
-                limit, listing, *rest = marshal.loads(zlib.decompress(packed))
+            for path, packed, checksum in self._store.sql("SELECT path, record, checksum FROM folders"):
+                if not isinstance(packed, bytes) or crc32(packed) != checksum:
+                    raise self._store.failure("its record of a folder is damaged")
+                limit, listing, stamps, children, tree = marshal.loads(packed)
                 if limit == self._limit:
-                    self._records[path] = Record(Listing(*listing), *rest)
+                    self._records[path] = Record(Listing._make(listing), stamps, children, tree)
             self._generation = generation
 
 

@@ -7,14 +7,17 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from holdfast.base.errors import HoldfastError, UsageError
-from holdfast.ledger.values import Change
 from holdfast.workspace.snapshots import ignore, retention, writer
 from holdfast.workspace.snapshots.plan import Plan, untouched_since
 from holdfast.workspace.snapshots.scanner import Scanner
 from holdfast.workspace.snapshots.store import Store
 from holdfast.workspace.snapshots.trees import Difference, Selection, Trees, as_content, parent
+
+if TYPE_CHECKING:
+    from holdfast.ledger.values import Change
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Restore:
 
     before: str
     after: str
-    changes: tuple[Change, ...]
+    changes: tuple["Change", ...]
     left: tuple[str, ...]
     interrupted: str | None = None
 
@@ -68,7 +71,7 @@ class Snapshots:
             entry = as_content(self._trees.find(self._tree(digest), os.fsencode(path)))
             return self._store.get(entry.id) if entry and self._trees.is_saved(entry) else None
 
-    def changes(self, old: str, new: str) -> tuple[Change, ...]:
+    def changes(self, old: str, new: str) -> tuple["Change", ...]:
         with self._store.locked():
             return _changes(self._trees.differences(self._tree(old), self._tree(new)))
 
@@ -222,7 +225,9 @@ def _files(differences: Iterable[Difference]) -> list[Difference]:
     return sorted((file for file in files if file.old or file.new), key=lambda file: os.fsdecode(file.path))
 
 
-def _changes(differences: Iterable[Difference]) -> tuple[Change, ...]:
+def _changes(differences: Iterable[Difference]) -> tuple["Change", ...]:
+    from holdfast.ledger.values import Change  # late, since a bare `take` has no use for the ledger
+
     return tuple(
         Change(os.fsdecode(path), "modified" if old and new else "added" if new else "deleted")
         for path, old, new in _files(differences)

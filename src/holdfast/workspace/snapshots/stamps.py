@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from holdfast.workspace.snapshots.disk import identity
-from holdfast.workspace.snapshots.survey import Listing
+from holdfast.workspace.snapshots.survey import Listing, Names
 
 if TYPE_CHECKING:
     from holdfast.workspace.snapshots.inotify import Inotify
@@ -23,7 +23,7 @@ class Stamps:
         self._kernel: Inotify | None = None
         self._folders_of: dict[int, set[bytes]] = {}
         self._watched: dict[bytes, Listing] = {}
-        self._quiet: dict[bytes, list[int]] = {}
+        self._quiet: dict[bytes, tuple[int, ...]] = {}
 
     def begin_scan(self) -> None:
         if self._scans == UNWATCHED_SCANS:
@@ -35,12 +35,14 @@ class Stamps:
         if self._kernel:
             self._take_notices(self._kernel)
 
-    def recall(self, path: bytes, listing: Listing) -> list[int] | None:
+    def recall(self, path: bytes, listing: Listing) -> tuple[int, ...] | None:
         return self._quiet.get(path) if self._is_watched(path, listing) else None
 
-    def read(self, handle: int, path: bytes, listing: Listing) -> list[int]:
+    def read(self, handle: int, path: bytes, listing: Listing) -> tuple[int, ...]:
+        if not self._kernel:
+            return _stamps(handle, listing.files)
         if not self._is_watched(path, listing):
-            self._watch(handle, path, listing)  # first, so that no change falls between the two
+            self._watch(self._kernel, handle, path, listing)  # first, so that no change falls between the two
         elif path in self._quiet:
             return self._quiet[path]
         stamps = _stamps(handle, listing.files)
@@ -57,11 +59,10 @@ class Stamps:
         watched = self._watched.get(path)
         return watched is not None and watched.stamp == listing.stamp and watched.files == listing.files
 
-    def _watch(self, handle: int, path: bytes, listing: Listing) -> None:
+    def _watch(self, kernel: "Inotify", handle: int, path: bytes, listing: Listing) -> None:
         self._watched.pop(path, None)
         self._quiet.pop(path, None)
-        kernel = self._kernel
-        if not kernel or listing.stamp is None or len(self._folders_of) + len(listing.files) > kernel.allowance:
+        if listing.stamp is None or len(self._folders_of) + len(listing.files) > kernel.allowance:
             return
         if kernel.is_local(handle):
             for name in listing.files:
@@ -84,9 +85,9 @@ class Stamps:
         self._quiet = quiet
 
 
-def _stamps(handle: int, names: list[bytes]) -> list[int]:
+def _stamps(handle: int, names: Names) -> tuple[int, ...]:
     """No hash is -1, so that marks a missing file."""
     try:
-        return [hash(identity(os.lstat(name, dir_fd=handle))) for name in names]
+        return tuple([hash(identity(os.lstat(name, dir_fd=handle))) for name in names])
     except FileNotFoundError:
-        return [-1] if len(names) == 1 else [_stamps(handle, [name])[0] for name in names]
+        return (-1,) if len(names) == 1 else tuple(_stamps(handle, (name,))[0] for name in names)

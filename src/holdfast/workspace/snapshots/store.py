@@ -24,7 +24,7 @@ CREATE TABLE objects (id BLOB NOT NULL UNIQUE, data BLOB);
 CREATE INDEX unsaved ON objects (id) WHERE data IS NULL;
 CREATE TABLE snapshots (tree BLOB, rules BLOB, PRIMARY KEY (tree, rules)) WITHOUT ROWID;
 CREATE TABLE takes (at INTEGER PRIMARY KEY, tree BLOB, process INTEGER, thread INTEGER);
-CREATE TABLE folders (path BLOB PRIMARY KEY, tree BLOB, record BLOB);
+CREATE TABLE folders (path BLOB PRIMARY KEY, tree BLOB, record BLOB, checksum INTEGER);
 CREATE TABLE journal (origin BLOB, target BLOB, paths TEXT);
 PRAGMA user_version = {VERSION};
 COMMIT;

@@ -16,7 +16,11 @@ MAX_FILES = 1_000_000
 _CACHE_TAG = b"Signature: 8a477f597d28d172789f06886806bc55"
 _ENVIRONMENT = {b"pyvenv.cfg", b"conda-meta/"}
 _GIT_FOLDER = {b"HEAD", b"objects/", b"refs/"}
-_MARKERS = {b".git", b".git/", b".gitignore", b"CACHEDIR.TAG", *_ENVIRONMENT, *_GIT_FOLDER}
+_REPOSITORY = {b".git", b".git/"}
+_MARKERS = {b".gitignore", b"CACHEDIR.TAG", *_REPOSITORY, *_ENVIRONMENT, *_GIT_FOLDER}
+
+# Records hold tuples only: a fresh process loads them all, and the garbage collector skips tuples of plain values.
+Names = tuple[bytes, ...]
 
 
 class Listing(NamedTuple):
@@ -25,14 +29,14 @@ class Listing(NamedTuple):
     stamp: int | None
     rules: bytes
     git_index: int
-    markers: set[bytes]
-    names: list[bytes]
-    matched: set[bytes]
-    files: list[bytes]
-    folders: list[bytes]
+    markers: Names
+    names: Names
+    matched: Names
+    files: Names
+    folders: Names
 
 
-_UNKNOWN = Listing(None, b"", 0, set(), [], set(), [], [])
+_UNKNOWN = Listing(None, b"", 0, (), (), (), (), ())
 
 
 class Survey:
@@ -61,27 +65,31 @@ class Survey:
         if known.stamp != hash(identity(info)):
             listing = self._list(path, info, known)
         if listing.markers:
-            repository = Repository(self._root, path) if listing.markers & {b".git", b".git/"} else repository
-            rules = self._extend(path, listing.markers, rules, repository)
+            markers = set(listing.markers)
+            repository = Repository(self._root, path) if markers & _REPOSITORY else repository
+            rules = self._extend(path, markers, rules, repository)
         if listing.rules != rules.key or listing.names is not known.names:
             listing = _choose(path, _match(path, listing, rules, known), rules, repository)
         elif listing.matched and listing.git_index != (repository.stamp if repository else 0):
             listing = _choose(path, listing, rules, repository)
         self.folders.append((path, info.st_mode, listing))
         self._tally(len(listing.files) + 1)
-        for name in listing.folders:
-            self._waiting.append((path + name, rules.closed() if name in listing.matched else rules, repository))
+        if listing.folders:
+            matched = set(listing.matched)
+            self._waiting += [
+                (path + n, rules.closed() if n in matched else rules, repository) for n in listing.folders
+            ]
 
     def _list(self, path: bytes, info: os.stat_result, known: Listing) -> Listing:
         with os.scandir(self._root + path) as found:
-            names = sorted([item.name + b"/" if item.is_dir(follow_symlinks=False) else item.name for item in found])
+            names = tuple(sorted([item.name + b"/" * item.is_dir(follow_symlinks=False) for item in found]))
         stamp = trusted_stamp(info, self._now)
         if names == known.names:
             return known._replace(stamp=stamp)
-        return known._replace(stamp=stamp, names=names, markers=_MARKERS.intersection(names))
+        return known._replace(stamp=stamp, names=names, markers=tuple(filter(_MARKERS.__contains__, names)))
 
     def _extend(self, path: bytes, markers: set[bytes], rules: Rules, repository: Repository | None) -> Rules:
-        is_repository = bool(markers & {b".git", b".git/"})
+        is_repository = bool(markers & _REPOSITORY)
         excludes = repository.excludes() if repository and is_repository else b""
         own = small_file(self._root + path + b".gitignore") if b".gitignore" in markers else b""
         patterns = b"\n".join(text.removeprefix(b"\xef\xbb\xbf") for text in (excludes, own) if text)
@@ -106,11 +114,9 @@ class Survey:
 
 
 def _match(path: bytes, listing: Listing, rules: Rules, known: Listing) -> Listing:
-    judged = set(known.names) if known.rules == rules.key else set()
-    matched = {
-        name for name in listing.names if (name in known.matched if name in judged else rules.matches(path + name))
-    }
-    return listing._replace(rules=rules.key, matched=matched)
+    judged = dict.fromkeys(known.names, False) | dict.fromkeys(known.matched, True) if known.rules == rules.key else {}
+    matched = (name for name in listing.names if (judged[name] if name in judged else rules.matches(path + name)))
+    return listing._replace(rules=rules.key, matched=tuple(matched))
 
 
 def _choose(path: bytes, listing: Listing, rules: Rules, repository: Repository | None) -> Listing:
@@ -123,6 +129,6 @@ def _choose(path: bytes, listing: Listing, rules: Rules, repository: Repository 
     taken = [name for name in listing.names if name not in out]
     return listing._replace(
         git_index=repository.stamp if repository else 0,
-        files=[name for name in taken if name[-1:] != b"/"],
-        folders=[name for name in taken if name[-1:] == b"/"],
+        files=tuple(name for name in taken if name[-1:] != b"/"),
+        folders=tuple(name for name in taken if name[-1:] == b"/"),
     )
