@@ -3,19 +3,24 @@
 import re
 import shlex
 
-_VIEWERS = frozenset(
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_VIEWERS = _names(
     "awk bat cat column comm cut df diff du env fd file find head hexdump jq less ls man more nl od paste printenv ps "
-    "sed sort stat strings tac tail tr tree uniq wc xxd yq zcat".split()
+    "sed sort stat strings tac tail tr tree uniq wc xxd yq zcat"
 )
-_SEARCHERS = frozenset("ack ag egrep fgrep grep jq rg".split())
-_GIT_VIEWS = frozenset("blame branch cat-file diff grep log ls-files ls-tree reflog shortlog show status tag".split())
-_SILENT = frozenset("cd echo export printf pushd popd pwd set true : for done fi".split())
-_WRAPPERS = frozenset("command do then else nice sudo time timeout xargs".split())
-_BUILDERS = frozenset(
+_SEARCHERS = _names("ack ag egrep fgrep grep jq rg")
+_GIT_VIEWS = _names("blame branch cat-file diff grep log ls-files ls-tree reflog shortlog show status tag")
+_SILENT = _names("cd echo export printf pushd popd pwd set true : for done fi")
+_WRAPPERS = _names("command do then else nice sudo time timeout xargs")
+_BUILDERS = _names(
     "apt apt-get bazel bundle cargo cc clang cmake docker dotnet g++ gcc go gradle gradlew javac make mvn mvnw ninja "
-    "npm pip pip3 pnpm poetry sbt tsc uv vite webpack yarn".split()
+    "npm pip pip3 pnpm poetry sbt tsc uv vite webpack yarn"
 )
-_BUILD_VERBS = frozenset("add build check ci compile install package sync test update verify".split())
+_BUILD_VERBS = _names("add build check ci compile install package sync test update verify")
 
 
 def is_answer(command: str) -> bool:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Collection
-from itertools import chain, pairwise
+from itertools import chain
 from typing import BinaryIO
 
 from holdfast.diagnostics import commands, notes
@@ -15,7 +15,7 @@ from holdfast.diagnostics.tools.reader import Found
 from holdfast.diagnostics.tools.survey import Survey
 from holdfast.diagnostics.values import Diagnosis
 
-SUMMARY_CHARS = 700
+SUMMARY_CHARS = 500
 
 
 def diagnose(
@@ -31,7 +31,7 @@ def diagnose(
     log = _Log(output, max_chars)
     found, counts = log.survey.finish(exit_code)
     diagnostics = tuple(entry.diagnostic for entry in found)
-    answer = commands.is_answer(command) or commands.looks_like_data(log.head, log.tail, exit_code)
+    answer = not log.binary and (commands.is_answer(command) or commands.looks_like_data(log.head, log.tail, exit_code))
     remarks = [] if answer else list(notes.emptiness(counts))
     if previous is not None and not answer:
         remarks += notes.changes(previous, diagnostics, counts, exit_code)
@@ -46,14 +46,15 @@ def diagnose(
         return Diagnosis(text, log.lines, False, diagnostics, counts)
 
     groups = notes.by_cause(found)
-    remarks += chain(notes.totals(counts, groups), notes.shared_causes(groups))
+    remarks += chain(
+        ["[the output holds binary data]"] * log.binary, notes.totals(counts, groups), notes.shared_causes(groups)
+    )
     added = notes.fit(remarks, max_chars // 4 if found else max_chars // 2)
     passed = exit_code == 0 and not found and not (counts and counts.failed)
-    brief = passed and (counts is not None or log.survey.go.passed_uncounted or commands.is_build(command))
+    brief = passed and (log.survey.saw_tests or commands.is_build(command))
     budget = min(max_chars - len(added), SUMMARY_CHARS if brief else max_chars)
     rows = log.rows(groups)
-    reported = {entry.at: order for group in groups for order, entry in enumerate(group)}
-    worth = rank(rows, reported, from_start=passed and not brief)
+    worth = rank(rows, groups, from_start=passed and not brief)
     return Diagnosis(excerpt(rows, worth, log.lines, budget) + added, log.lines, False, diagnostics, counts)
 
 
@@ -64,8 +65,10 @@ class _Log:
         self.output, self.survey, self.scout = output, Survey(), Scout()
         self.head, self.tail, self.lines = "", "", 0
         self.huge = output.seek(0, io.SEEK_END) > WHOLE_BYTES
-        for block, following in pairwise(chain(blocks(output), [None])):
-            assert block
+        stream = blocks(output)
+        following = next(stream, None)
+        while block := following:
+            following = next(stream, None)
             self.lines = block.last
             self.survey.read(block, following)
             if self.huge or self.lines > WHOLE_LINES or following:
@@ -74,6 +77,10 @@ class _Log:
                 self.head += decode(uncoloured(block.raw))
             if not following:
                 self.tail = decode(uncoloured(block.raw[-2000:]))
+
+    @property
+    def binary(self) -> bool:
+        return "\0" in self.head and self.head.count("\ufffd") * 20 > len(self.head)
 
     def last_line(self, room: int) -> str:
         _, newline, line = self.tail.removesuffix("\n").rpartition("\n")

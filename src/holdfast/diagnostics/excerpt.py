@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from holdfast.diagnostics.rows import Row
 
-WORTHLESS = 0.04  # as a share of the best line's worth
+SLACK = 15  # characters that a gap must save to be worth its mark
 
 
 def gap(first: int, last: int) -> str:
@@ -33,10 +33,10 @@ def excerpt(rows: Sequence[Row], worth: Sequence[float], lines: int, budget: int
 
 def _candidates(rows: Sequence[Row], worth: Sequence[float], budget: int) -> list[int]:
     """The best lines first, each text once, until they would fill the budget twice."""
-    floor, room = max(worth) * WORTHLESS, 2 * budget
+    room = 2 * budget
     best: dict[str, int] = {}
     for index in sorted(range(len(rows)), key=worth.__getitem__, reverse=True):
-        if worth[index] < floor or room < 0:
+        if not worth[index] or room < 0:
             break
         text = rows[index].text.strip()
         if text and text not in best:
@@ -64,7 +64,7 @@ def _bridge(rows: Sequence[Row], between: range, first: int, last: int) -> list[
     mark = gap(first, last)
     if len(between) == last - first + 1 <= 5:
         texts = [rows[index].text for index in between]
-        if sum(map(len, texts)) <= len(mark) + 10 and not any(rows[index].cut for index in between):
+        if sum(map(len, texts)) <= len(mark) + SLACK and not any(rows[index].cut for index in between):
             return texts
     return [mark]
 

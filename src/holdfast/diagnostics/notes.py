@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from holdfast.diagnostics.tools.reader import Found
+from holdfast.diagnostics.tools.reader import MAX_DIAGNOSTICS, Found
 from holdfast.diagnostics.values import Diagnostic, steady
 from holdfast.ledger.values import Counts
 
@@ -29,9 +29,10 @@ def _cause(message: str) -> tuple[str, bool]:
 
 
 def shared_causes(groups: Sequence[Sequence[Found]]) -> Iterator[str]:
-    for group in sorted((group for group in groups if len(group) > 1), key=len, reverse=True)[:4]:
+    for group in sorted((group for group in groups if len(group) > 2), key=len, reverse=True)[:4]:
         first = group[0].diagnostic
-        yield f"[{len(group)} {'failures' if first.test else 'errors'} with one cause: {_short(first.message)}]"
+        number = f"{len(group)} or more" if sum(map(len, groups)) >= MAX_DIAGNOSTICS else len(group)
+        yield f"[{number} {'failures' if first.test else 'errors'} with one cause: {_short(first.message)}]"
 
 
 def emptiness(counts: Counts | None) -> Iterator[str]:

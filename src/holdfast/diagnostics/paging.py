@@ -19,12 +19,13 @@ def page(
     total = max((block.last for block in blocks(output)), default=0)
     more = "more matches" if pattern else "more"
     room = max_chars - len(f"[{more} from line {total} of {total}]")
+    widest = min(room, 400) if pattern else room
     shown: list[str] = []
     closing = f"[end of output: {total} lines]"
     if end is not None and end < total:
         closing = f"[{'not searched' if pattern else 'more'} from line {end + 1} of {total}]"
     for number, match in _matching(output, start, end or total, wanted):
-        entry = _entry(number, match, min(room, 400) if pattern else room, whole=bool(shown) and not pattern)
+        entry = _entry(number, match, widest) if pattern or not shown else f"{number}: {match.string}"
         if len(entry) >= room:
             closing = f"[{more} from line {number} of {total}]"
             break
@@ -56,10 +57,10 @@ def _matching(output: BinaryIO, start: int, end: int, wanted: re.Pattern[str]) -
                     yield number, match
 
 
-def _entry(number: int, match: re.Match[str], room: int, whole: bool) -> str:
-    """A numbered line. One too long for `room` is cut to the part around the match, unless it can wait `whole`."""
+def _entry(number: int, match: re.Match[str], room: int) -> str:
+    """A numbered line. One too long for `room` is cut to the part around the match."""
     text = match.string
-    if whole or len(f"{number}: {text}") < room:
+    if len(f"{number}: {text}") < room:
         return f"{number}: {text}"
     mark = f"\n[line {number} is cut; a pattern shows any part]" if room > 150 else "…"
     width = max(room - len(f"{number}: {mark}") - 1, 1)

@@ -5,65 +5,112 @@ Distance is counted in characters, since those are what the budget buys.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from math import exp
+from typing import NamedTuple
 
 from holdfast.diagnostics.rows import Row
-from holdfast.diagnostics.signals import Kind, Signal, judge, shapes
+from holdfast.diagnostics.signals import Signal, judge, shapes
 from holdfast.diagnostics.stream import unlabelled
+from holdfast.diagnostics.tools.reader import Found
 
-# (share, reach in characters)
-BELOW_SIGNAL = 0.9, 1500
-ABOVE_SIGNAL = 0.6, 400
-ABOVE_END = 0.7, 2000
-BELOW_START = 0.7, 2000
 
-OUTSIDE_FAILED_STEP = 0.2
-FAR_FROM_END = 0.6
-RED = 0.3
+class Flow(NamedTuple):
+    """The share of a source that reaches the next line, and the characters over which it falls to a third."""
+
+    share: float
+    reach: int
+    upward: bool = False
+
+
+BELOW_SIGNAL = Flow(0.9, 1500)
+ABOVE_SIGNAL = Flow(0.6, 400, upward=True)
+ABOVE_END = Flow(0.5, 3000, upward=True)
+ABOVE_KNOWN_END = Flow(0.5, 1000, upward=True)  # a known tool has said where the failure is
+NEAR_END = Flow(0.4, 20_000, upward=True)
+BELOW_START = Flow(0.7, 2000)
+
 OWN = 0.5
-KIND_WORTH = {Kind.ROUTINE: 0.15, Kind.WARNING: 0.5, Kind.LIBRARY_FRAME: 0.6, Kind.STEP_PASSED: 0.2}
-SAME_CAUSE = 0.03
+RED = 0.3
+FIRST = 0.6  # the first error is often the cause of the rest
+REPORTED = 1.3
+REPEAT = 0.25
+HOLE = 0.8
+OTHER_STEP = 0.2
+LATER_STEP = 0.75
+SAME_CAUSE = 0.02
+WORTHLESS = 0.06  # of the best line's worth; less where no known tool has named the failure
+KIND_WORTH = {"binary": 0.0, "routine": 0.15, "warning": 0.5, "library_frame": 0.4, "step_passed": 0.2}
 
 
-def rank(rows: Sequence[Row], reported: Mapping[int, int], *, from_start: bool = False) -> list[float]:
-    """`reported` maps the line where a tool's report starts to how many with the same cause came before it."""
+def rank(rows: Sequence[Row], causes: Sequence[Sequence[Found]], *, from_start: bool = False) -> list[float]:
+    """`causes` has what the readers of known tools found, grouped by cause."""
     forms = shapes(unlabelled("".join(["\n" + row.text[:500] for row in rows])))[1:]
-    totals = Counter(forms)
-    judged = {form: judge(form) for form in totals}
-    signals = [judged[form] for form in forms]
-    repeats = _repeats(forms)
-    ends, focus = _failed_steps(rows, signals)
-    focus = [a * b for a, b in zip(focus, _new_causes(rows, signals, reported), strict=True)]
-    sizes = _sizes(rows, signals)
+    judged = {form: judge(form) for form in set(forms)}
+    signals = _with_continuations(rows, [judged[form] for form in forms])
+    sizes, repeats = _sizes(rows, signals), _repeats(form[:100] for form in forms)
+    ends, focus = _failed_steps(signals)
+    ends = [
+        end / (1 + repeat * (signal.kind == "exit")) for end, repeat, signal in zip(ends, repeats, signals, strict=True)
+    ]
+    for index in _echoes(rows, causes):
+        focus[index] *= SAME_CAUSE
 
-    nearness = _spread(ends, sizes, (1 - FAR_FROM_END, 20_000), upward=True)
+    strengths = _strengths(rows, forms, signals, repeats)
+    nearness = _spread(ends, sizes, NEAR_END)
+    reported = {group[0].at: max(1.0, REPORTED - order / 50) for order, group in enumerate(causes)}
     sources = [
-        (1.3 if reported.get(row.number) == 0 else _strength(row, signal, totals[form], repeat))
-        * weight
-        * (FAR_FROM_END + near)
-        for row, signal, form, repeat, weight, near in zip(rows, signals, forms, repeats, focus, nearness, strict=True)
+        weight * (reported.get(row.number) or strength * (1 - NEAR_END.share + near))
+        for row, strength, weight, near in zip(rows, strengths, focus, nearness, strict=True)
     ]
-    below = _spread(sources, sizes, BELOW_SIGNAL)
-    above = _spread(sources, sizes, ABOVE_SIGNAL, upward=True)
-    edge = _spread(ends, sizes, ABOVE_END, upward=True)
-    if from_start:
-        edge = list(map(max, edge, _spread([1.0] + [0.0] * (len(rows) - 1), sizes, BELOW_START)))
-    return [
-        (OWN * sources[i] + max(below[i], above[i]) + edge[i])
-        * KIND_WORTH.get(signals[i].kind, 1.0)
-        * min(1.0, 2 * focus[i])
-        / (1 + repeats[i] / 4)
-        for i in range(len(rows))
+    first = next(
+        (i for i, row in enumerate(rows) if (strengths[i] == 1 or row.number in reported) and focus[i] == 1), None
+    )
+    if first is not None:
+        sources[first] += FIRST
+    around = map(max, _spread(sources, sizes, BELOW_SIGNAL), _spread(sources, sizes, ABOVE_SIGNAL))
+    start = _spread([float(from_start)] + [0.0] * (len(rows) - 1), sizes, BELOW_START)
+    edges = map(max, _spread(ends, sizes, ABOVE_KNOWN_END if causes else ABOVE_END), start)
+    worth = [
+        (OWN * source + pull + edge) * KIND_WORTH.get(signal.kind, 1.0) * min(1.0, 2 * weight) / (1 + repeat * REPEAT)
+        for source, pull, edge, signal, weight, repeat in zip(
+            sources, around, edges, signals, focus, repeats, strict=True
+        )
     ]
+    floor = max(worth) * (WORTHLESS if causes else WORTHLESS / 10)
+    return [value if value >= floor else 0.0 for value in _without_holes(worth)]
 
 
-def _strength(row: Row, signal: Signal, total: int, repeat: int) -> float:
-    strength = min(1.0, signal.strength + RED * (row.red and signal.kind is Kind.PLAIN))
-    return strength / (1 + repeat / 2) / (1 + min(total, 40) / 40 * (strength < 1))
+def _with_continuations(rows: Sequence[Row], signals: list[Signal]) -> list[Signal]:
+    """What is indented below a warning or a library's stack frame is part of it."""
+    head, depth = "", 0
+    for index, (kind, strength) in enumerate(signals):
+        if head or kind in ("warning", "library_frame"):
+            text = rows[index].text
+            indent = len(text) - len(text.lstrip())
+            if head and indent > depth and kind == "plain" and strength < 1 and not text.startswith("at ", indent):
+                signals[index] = Signal("warning" if head == "warning" else "library_frame", strength / 4)
+            else:
+                head, depth = kind if kind in ("warning", "library_frame") else "", indent
+    return signals
 
 
-def _repeats(forms: Sequence[str]) -> list[int]:
+def _strengths(
+    rows: Sequence[Row], forms: Sequence[str], signals: Sequence[Signal], repeats: Sequence[int]
+) -> list[float]:
+    """What each line signals. Alarms of which the log has a great many that start alike are chatter."""
+    openings = Counter(form[:10] for form, signal in zip(forms, signals, strict=True) if signal.strength)
+    strengths = []
+    for row, form, (kind, strength), repeat in zip(rows, forms, signals, repeats, strict=True):
+        if row.red and kind == "plain":
+            strength = min(1.0, strength + RED)
+        if strength:
+            strength /= (1 + repeat / 2) * (1 + min(openings[form[:10]] // 10, 10) / 10)
+        strengths.append(strength)
+    return strengths
+
+
+def _repeats(forms: Iterable[str]) -> list[int]:
     """For each line, how many of its shape came before it."""
     seen: dict[str, int] = {}
     repeats = []
@@ -74,51 +121,57 @@ def _repeats(forms: Sequence[str]) -> list[int]:
 
 
 def _sizes(rows: Sequence[Row], signals: Sequence[Signal]) -> list[int]:
-    """How far each line carries a reader from a signal. Routine lines show that the subject has changed."""
+    """How far each line carries a reader from a signal. A new step or a routine line changes the subject."""
+    extra = {"step": 1500, "step_passed": 1500, "routine": 150}
     sizes, previous = [], 0
     for row, signal in zip(rows, signals, strict=True):
         skipped, previous = row.number - previous - 1, row.number
-        extra = 1500 if signal.kind in (Kind.STEP, Kind.STEP_PASSED) else 150 * (signal.kind is Kind.ROUTINE)
-        sizes.append(min(len(row.text), 200) + 1 + extra + 80 * skipped)
+        sizes.append(min(len(row.text), 200) + 1 + extra.get(signal.kind, 0) + 80 * skipped)
     return sizes
 
 
-def _failed_steps(rows: Sequence[Row], signals: Sequence[Signal]) -> tuple[list[float], list[float]]:
-    """Where failed commands end, and how much each line counts. A log of several commands shows which failed."""
-    ends, focus = [0.0] * len(rows), [OUTSIDE_FAILED_STEP] * len(rows)
-    start, stepped, any_failed = 0, False, False
+def _failed_steps(signals: Sequence[Signal]) -> tuple[list[float], list[float]]:
+    """Where failed commands end, and how much each line counts. A log of several steps says which of them failed."""
+    total = len(signals)
+    focus, start, weight, last = [OTHER_STEP] * total, 0, 1.0, total - 1
+    earlier = 0
     for index, signal in enumerate(signals):
-        if signal.kind in (Kind.STEP, Kind.STEP_PASSED):
-            start, stepped = index, True
-        elif signal.kind is Kind.STEP_FAILED:
-            ends[index] = 1.0
-            if stepped:
-                focus[start : index + 1] = [1.0] * (index + 1 - start)
-                start, any_failed = index, True
-    if not any_failed:
-        ends[-1] = 1.0
-        return ends, [1.0] * len(rows)
-    ends[-1] = max(ends[-1], 0.3)
+        if signal.kind == "step_failed":
+            if index - start < 2:  # a silent step, such as `test -z`, judges the output of the one before
+                start = earlier
+            focus[start : index + 1] = [weight] * (index + 1 - start)
+            start, weight, last = index + 1, LATER_STEP, index
+            earlier = start
+        elif signal.kind == "step":
+            earlier, start = start, index
+    if weight == 1:
+        focus = [1.0] * total
+    ends = [w * (signal.kind in ("exit", "step_failed")) for w, signal in zip(focus, signals, strict=True)]
+    ends[last] = focus[last]
     return ends, focus
 
 
-def _new_causes(rows: Sequence[Row], signals: Sequence[Signal], reported: Mapping[int, int]) -> list[float]:
-    """Low for the lines of a report whose cause an earlier report has. A report runs to the next, where one follows."""
-    weights = [1.0] * len(rows)
+def _echoes(rows: Sequence[Row], causes: Sequence[Sequence[Found]]) -> set[int]:
+    """The lines of each report whose cause an earlier report has, and other lines that name its test."""
+    repeated = {entry.at for group in causes for entry in group[1:]}
+    if not repeated:
+        return set()
+    reported = repeated | {group[0].at for group in causes}
     starts = [index for index, row in enumerate(rows) if row.number in reported]
+    echoes: set[int] = set()
     length = 1
-    for start, following in zip(starts, [*starts[1:], len(rows) + 200], strict=False):
-        length = following - start if following - start < 200 else min(length, len(rows) - start - 1)
-        if reported[rows[start].number]:
-            weights[start : start + length] = [SAME_CAUSE] * len(weights[start : start + length])
-    return weights
+    for start, following in zip(starts, [*starts[1:], None], strict=False):
+        if following and following - start < 200:  # else its end is unknown, and it is taken to be like the last
+            length = following - start
+        if rows[start].number in repeated:
+            echoes.update(range(start, min(start + length, len(rows) - 1)))
+    tests = {entry.diagnostic.test for group in causes for entry in group[3:]}
+    return echoes | {index for index, row in enumerate(rows) if not tests.isdisjoint(row.text.split(None, 3))}
 
 
-def _spread(
-    sources: Sequence[float], sizes: Sequence[int], flow: tuple[float, int], upward: bool = False
-) -> list[float]:
+def _spread(sources: Sequence[float], sizes: Sequence[int], flow: Flow) -> list[float]:
     """The strongest pull on each line from the sources on one side of it."""
-    share, reach = flow
+    share, reach, upward = flow
     pulls, pull = [0.0] * len(sources), 0.0
     for index in reversed(range(len(sources))) if upward else range(len(sources)):
         pull *= exp(-sizes[index] / reach)
@@ -126,3 +179,12 @@ def _spread(
             pull = sources[index]
         pulls[index] = pull * share
     return pulls
+
+
+def _without_holes(worth: list[float]) -> list[float]:
+    """A line or two between good ones belongs with them."""
+    padded = [0.0, 0.0, *worth, 0.0, 0.0]
+    return [
+        max(own, HOLE * min(max(a, b), max(c, d)))
+        for a, b, own, c, d in zip(padded, padded[1:], worth, padded[3:], padded[4:], strict=False)
+    ]

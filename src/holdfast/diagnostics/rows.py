@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from holdfast.diagnostics.signals import Kind, alarm, judge, shapes
+from holdfast.diagnostics.signals import alarm, judge, shapes
 from holdfast.diagnostics.stream import Block, decode
 
 WHOLE_LINES, WHOLE_BYTES = 20_000, 2_000_000
 LONGEST_ROW = 1200
 
 _HEAD, _TAIL, _BEFORE, _AFTER, _PLACES = 50, 1500, 20, 50, 40
-_WORDS = (b"error", b"fail", b"fatal", b"panic", b"exception", b"undefined ", b"fault", b"not ", b"exit", b"denied")
+_WORDS = (b"error", b"fail", b"fatal", b"panic", b"exception", b"fault", b"not ", b"exit")
 _RED = re.compile(rb"\x1b\[(?:\d+;)*[39]1[;m]")
 
 
@@ -49,7 +49,7 @@ class Scout:
             if shape in suspects:
                 suspects.remove(shape)
                 signal = judge(shapes(Row(0, decode(lines[index])).clipped(400).text)[0])
-                strength = 1.0 if signal.kind is Kind.STEP_FAILED else signal.strength
+                strength = 1.0 if signal.kind in ("step_failed", "exit") else signal.strength
                 self.places.setdefault(strength, []).append(block.first + index)
 
     def best(self) -> list[int]:
@@ -87,7 +87,7 @@ def gather(blocks: Iterable[Block], wanted: Sequence[int]) -> list[Row]:
         texts, raws = decode(block.screen).split("\n")[1:], block.raw.split(b"\n")
         for number in numbers:
             index = number - block.first
-            red = _RED.search(raws[index]) is not None
+            red = b"\x1b" in raws[index] and _RED.search(raws[index]) is not None
             row = Row(number, texts[index] if index < len(texts) else "", red=red).clipped(LONGEST_ROW)
             if earlier := rows.get(number):  # a line longer than a block comes in pieces
                 row = (row if alarm(earlier.text) < 0 <= alarm(row.text) else earlier)._replace(cut=True)

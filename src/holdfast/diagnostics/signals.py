@@ -1,21 +1,22 @@
 """What one line says about a failure, judged by words and forms that tools share."""
 
 import re
-from enum import Enum, auto
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from holdfast.diagnostics.tools.reader import LIBRARY
 
-
-class Kind(Enum):
-    PLAIN = auto()
-    ROUTINE = auto()  # progress, passing tests, advice
-    WARNING = auto()
-    LIBRARY_FRAME = auto()
-    STEP = auto()  # a command starts
-    STEP_PASSED = auto()
-    STEP_FAILED = auto()
+Kind = Literal[
+    "plain",
+    "routine",  # progress, passing tests, advice
+    "binary",
+    "warning",
+    "library_frame",
+    "exit",  # a program ended in failure
+    "step",  # a step of a script or of a CI job starts
+    "step_passed",
+    "step_failed",
+]
 
 
 class Signal(NamedTuple):
@@ -27,14 +28,18 @@ class Signal(NamedTuple):
 
 # Patterns see a line in lower case, with each number other than 0 written as 1.
 _STEP = r"\$ \S|##\[group\]run |section_start:"
+_STEP_END = (
+    r"(?:the command \".*(?:exited with|failed and exited with)|.{0,9}(?:process completed with|job failed:) exit code"
+    r"|exited with code exit status) (?P<code>[01])"
+)
 _EXIT = (
-    r"(?:exit(?:ed)?(?: with)?(?: exit| error)?(?: code| status)?|(?:error|return|status) code|returned non-zero.*status"
-    r"|\*\*\* .* error):? \(?(?P<code>[01])\b"
+    r"(?:exited(?: with)?(?: exit| error)?(?: code| status)?|(?:exit|error|return)[ _]?(?:code|status)(?: was)?"
+    r"|\*\*\* .* error)[:=]? \(?1\b"
 )
 _ROUTINE = (
     r"(?:\[[\w :./%-]*\] *)*+(?:[✓✔√] |ok\b|pass(?:ed)?\b|--- (?:pass|skip)|=== (?:run|cont|pause)|# subtest|travis_"
-    r"|(?:download|install|compil|build|fetch|resolv|unpack|collect|select|prepar|receiv|extract|remov|copy|creat"
-    r"|updat|clon|link|generat|process|us|add|sett|check|enter|leav)(?:ing|ed)\b(?!.*(?:error\b|fail|\.\.\. no$))"
+    r"|(?:download|install|compil|build|fetch|resolv|unpack|collect|select|prepar|receiv|extract|remov|copy"
+    r"|creat|updat|clon|link|generat|process|us|add|sett|check|enter|leav)(?:ing|ed)\b(?!.*(?:error\b|fail|\.\.\. no$))"
     r"|get:1|remote: |requirement already|##\[(?:end)?group|\[command\]|go: (?:downl|find|extr)"
     r"|npm (?:err!|error) *(?:$|a complete log|this is (?:probably|most)|make sure|if you|tell the|you can|there is like"
     r"|please include|not with npm|npm (?:bugs|owner)|or if that|\S+debug\S*\.log|argv|errno|code elifecycle)"
@@ -43,19 +48,22 @@ _ROUTINE = (
 _PASSED = (
     r"(?:\.\.\.? ?(?:ok|yes|done|skipped.*)| passed| skipped)(?: +\(.*\))?(?: +\[[ 01%]+\])?$|[01]%(?:\]$| *[|\[(])"
 )
+_BAR = r"[▬█━░▒▓■]{4}|\[[=#]{3,}>? *\]|[01] ?[km]i?b/s"
 _WORD = r"(?<![\w/.=-])(?:{})(?![\w/-]|\.\w)"
 _HARMLESS = r"\b(?:0|no|without) (?:\w+ )?(?:errors?|fail\w+)|(?:errors?|fail\w*)\s?[:=]\s*0\b|expected fail\w*"
 _STRONG = (
-    r"(?:error|exception|failure|fatal|panic)(?:\[\w+\]| [a-z]+[01]+)?(?: ?:(?!:)|\]|!)|^\W*(?:error|fail(?:ed|ures?)?)\b"
-    r"|^e {2,}\S|^not ok\b|^[✗✖✘✕\u00d7●] |^1\) |\[fail|traceback \(most|panicked at|undefined (?:reference|symbol)"
-    r"|segmentation fault|assert\w* ?fail|\bfail(?:ed)?\W*(?:\(.*\)|\[.*\])?$|\b1 (?:\w+ )?(?:fail\w+|errors?)\b"
-    r"|^\*\* \(|command not found|: not found$|^killed\b|out of memory|no output has been|exceeded the max"
+    r"(?<!_)(?:error|exception|failure|fatal|panic)(?:\[\w+\]| [a-z]+[01]+)?(?: ?:(?!:)|!)|\[(?:error|fail|fatal)"
+    r"|^\W*(?:error|fail(?:ed|ures?)?)(?![\w.(-])|^e(?: {2,}|: )\S|^not ok\b|^[✗✖✘✕❌\u00d7●!] |^1\)(?: |$)"
+    r"|traceback \(most|panicked at|undefined (?:reference|symbol)|segmentation fault|assert\w* ?fail"
+    r"|\bfail(?:ed)?\W*(?:\(.*\)|\[.*\])?$|\b1 (?:\w+ )?(?:fail\w+|errors?)\b|^\*\* \(|command not found"
+    r"|: not found$|^killed\b|out of memory|no output has been|exceeded the max|^caused by|^exception in"
 )
 _MEDIUM = (
-    r"errors?|err!|fail(?:s|ed|ures?|ing)?|fatal|exceptions?|abort(?:ed|ing)?|crash(?:ed)?|cannot|can't|could ?n[o']t"
-    r"|unable to|not found|no such|denied|refused|timed out|invalid|unexpected|expected|undefined|unresolved|missing"
-    r"|conflicts?|exceeded|mismatch|violations?|offenses?|problems?|does ?n[o']t|did ?n[o']t|not (?:available|allowed)"
-    r"|illegal|unknown|unrecogni[sz]ed|unsupported|incompatible|broken|terminated|sig(?:segv|abrt|kill)|✖|✗"
+    r"errors?|errored|err!|fail(?:s|ed|ures?|ing)?|fatal|exceptions?|abort(?:ed|ing)?|crash(?:ed)?|cannot|can't"
+    r"|(?:could|does|did) ?n[o']t|unable to|no such|denied|refused|rejected|timed out|invalid|unexpected|expected"
+    r"|undefined|unresolved|missing|conflicts?|exceeded|mismatch|violations?|offenses?|problems?|illegal|unknown|wrong"
+    r"|not (?:found|available|allowed|defined|supported|permitted|installed)|unrecogni[sz]ed|unsupported|incompatible"
+    r"|broken|terminated|sig(?:segv|abrt|kill)|✖|✗|^diff --git|^@@"
 )
 _PLACE = r"\w\.[a-z]\w{0,5}(?::1|\(1|\", line 1| line 1)"
 
@@ -72,20 +80,22 @@ def shapes(text: str) -> list[str]:
 
 
 def judge(shape: str) -> Signal:
+    if shape.count("\ufffd") * 6 > len(shape):
+        return Signal("binary")
     if _compiled(_STEP).match(shape):
-        return Signal(Kind.STEP)
-    if ("exit" in shape or " code" in shape or "***" in shape) and (ended := _compiled(_EXIT).search(shape)):
-        if ended["code"] == "1":
-            return Signal(Kind.STEP_FAILED, 0.3)
-        return Signal(Kind.STEP_PASSED if shape.startswith("the command") else Kind.PLAIN)
-    if _compiled(_ROUTINE).match(shape) or (_compiled(_PASSED).search(shape) and " fail" not in shape):
-        return Signal(Kind.ROUTINE)
+        return Signal("step")
+    if "exit" in shape and (ended := _compiled(_STEP_END).match(shape)):
+        return Signal("step_failed", 0.3) if ended["code"] == "1" else Signal("step_passed")
+    if ("exit" in shape or "code" in shape or "***" in shape) and _compiled(_EXIT).search(shape):
+        return Signal("exit", max(0.3, _strength(shape) * 0.7))
+    if _compiled(_ROUTINE).match(shape) or (_compiled(f"{_PASSED}|{_BAR}").search(shape) and " fail" not in shape):
+        return Signal("routine")
     strength = _strength(shape)
     if ("warn" in shape or "deprecat" in shape) and _compiled(r"(?<!\d )warn(?:ing)?\b|deprecat").search(shape[:200]):
-        return Signal(Kind.WARNING, strength / 4) if "error:" not in shape else Signal(Kind.PLAIN, strength)
+        return Signal("warning", strength / 4) if "error:" not in shape else Signal("plain", strength)
     if strength < 1 and _compiled(LIBRARY).search(shape.replace("python1", "python3")):
-        return Signal(Kind.LIBRARY_FRAME, strength / 2)
-    return Signal(Kind.PLAIN, strength)
+        return Signal("library_frame", strength / 2)
+    return Signal("plain", strength)
 
 
 def _strength(shape: str) -> float:

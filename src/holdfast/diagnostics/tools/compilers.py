@@ -30,7 +30,7 @@ FORMATS = (
     Format("ruff", ".py", rf"(?=[^:\n]*\.pyi?:){_AT}: (?P<message>(?:[A-Z]+\d+|[a-z]+(?:-[a-z]+)+:) .+)"),
     Format("tsc", "error TS", rf"(?P<file>\S.*?)\((?P<line>\d{{1,9}}),\d+\): error {_MESSAGE}"),
     Format("tsc", "error TS", rf"(?:{_AT} - )?error (?P<message>TS\d+: .+)"),
-    Format("cargo", "--> ", rf"error(?:: |(?=\[)){_MESSAGE}{_ARROW}"),
+    Format("cargo", "--> ", rf"(?P<message>error[:\[].+){_ARROW}"),
     Format("go", ".go:", rf"(?:vet: )?(?=[^:\s]*\.go:\d+:\d){_AT}: {_MESSAGE}"),
     Format("maven", ".java:[", rf"\[ERROR\] {_FILE}:\[(?P<line>\d{{1,9}}),\d+\] {_MESSAGE}{_SYMBOL}"),
     Format("maven", "Failed to execute goal", r"\[ERROR\] (?!.*(?:Compilation|test) failure)(?P<message>Failed to .+)"),

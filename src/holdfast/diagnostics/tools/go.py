@@ -2,6 +2,7 @@
 
 import re
 
+from holdfast.diagnostics.stream import Block
 from holdfast.diagnostics.tools.reader import Hit, Place, Reader, captured, places, rule
 
 _LOGGED = r"\n +(\S+\.go):(\d+): "
@@ -19,8 +20,8 @@ class GoTest(Reader):
         self.panic: tuple[int, str, Place] | None = None
         self.passed_uncounted = False
 
-    def scan(self, text: str, outline: str, end: int, first: int) -> None:
-        if "--- PASS: " in outline or "--- SKIP: " in outline:
+    def scan(self, text: str, block: Block, end: int) -> None:
+        if block.has("--- PASS: ") or block.has("--- SKIP: "):
             self.count(passed=text.count("--- PASS: ", 0, end), skipped=text.count("--- SKIP: ", 0, end))
 
     @rule("--- FAIL: ", r".*?--- FAIL: (?P<name>\S+) \([\d.]+s\)")
@@ -28,8 +29,9 @@ class GoTest(Reader):
         self.count(failed=1)
         name, body = hit.group("name"), hit.after(_BOUNDARY)
         if not body.strip():  # with -v, what a test logs comes before its verdict
-            earlier = re.split(rf"\n=== \w+ +{re.escape(name)}(?=\n|$)", hit.before())[1:]
-            body = "".join(re.split(rf"\n(?:{_BOUNDARY})", part)[0] for part in earlier)
+            _, started, since = hit.before().rpartition(f"=== RUN   {name}\n")
+            turns = since.split(f" {name}\n") if started else []
+            body = "".join(re.split(rf"\n(?:{_BOUNDARY})", "\n" + turn, maxsplit=1)[0] for turn in turns)
         self.pending[name] = hit.at, *_explain(body)
 
     @rule('"Action":"fail"', r'\{.*"Action":"fail","Package":"(?P<package>[^"]+)","Test":"(?P<name>[^"]+)".*')

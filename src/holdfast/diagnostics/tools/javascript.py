@@ -13,11 +13,11 @@ class Jest(Reader):
     tool = "jest"
     file = ""
 
-    @rule("FAIL ", r" ?FAIL +(?P<file>\S.*?\.[cm]?[jt]sx?)(?: \(.*\))?")
+    @rule("FAIL ", r" ?FAIL +(?P<file>\S.*?\.\w+)(?: \(.*\))?")
     def suite(self, hit: Hit) -> None:
         self.file = hit.group("file")
 
-    @rule("● ", r"  ● (?!Console$)(?P<name>.*\S)")
+    @rule("● ", r"  ● (?!Console$| )(?P<name>.*\S)")
     def failure(self, hit: Hit) -> None:
         if not self.file:
             return

@@ -2,6 +2,7 @@
 
 import re
 
+from holdfast.diagnostics.stream import Block
 from holdfast.diagnostics.tools.reader import Hit, Reader, captured, first_line, places, rule
 
 
@@ -50,12 +51,12 @@ class JUnitXml(Reader):
 
     tool = "junit"
 
-    def scan(self, text: str, outline: str, end: int, first: int) -> None:
-        if "<testsuite" in outline:
+    def scan(self, text: str, block: Block, end: int) -> None:
+        if block.has("<testsuite"):
             self.count()
-        if self.counts is None or "<testcase " not in outline:
+        if self.counts is None or "<testcase " not in text:
             return
-        at, seen, passed = first - 1, 0, 0
+        at, seen, passed = block.first - 1, 0, 0
         for case in re.finditer(r"<testcase ([^<]*+)((?:<(?!/?testcase\b)[^<]*+)*+)", text):
             if case.start() >= end:
                 break

@@ -5,7 +5,17 @@ from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from holdfast.diagnostics.tools.reader import MAX_MESSAGE, Hit, Place, Reader, captured, first_line, places, rule
+from holdfast.diagnostics.tools.reader import (
+    LIBRARY,
+    MAX_MESSAGE,
+    Hit,
+    Place,
+    Reader,
+    captured,
+    first_line,
+    places,
+    rule,
+)
 
 _FRAME = r'\n +File "([^"\n]+)", line (\d+)'
 _TEST_ID = r"(?P<test>[^\s\[][^\[\n]*?(?:\[.*?\])?)"
@@ -28,6 +38,7 @@ class _Run:
     progress: list[str] = field(default_factory=list)
     sections: defaultdict[tuple[str, str], deque[_Section]] = field(default_factory=lambda: defaultdict(deque))
     named: dict[tuple[str, str], tuple[int, str]] = field(default_factory=dict)
+    listed: set[str] = field(default_factory=set)
     summary: str = ""
 
 
@@ -56,7 +67,8 @@ class Pytest(Reader):
     def progress(self, hit: Hit) -> None:
         if self.run.banner not in ("", "test session starts"):
             self._begin()
-        self.run.progress.append(hit.group("marks"))
+        if not self.run.banner:
+            self.run.progress.append(hit.group("marks"))
 
     @rule("_ ", _SECTION)
     def section(self, hit: Hit) -> None:
@@ -72,6 +84,7 @@ class Pytest(Reader):
     @rule("ERROR ", rf"(?P<kind>ERROR) {_TEST_ID}(?: - (?P<message>.*))?")
     def summary_line(self, hit: Hit) -> None:
         if self.run.banner.startswith("short test") or ".py::" in hit.group("test"):
+            self.run.listed.add(hit.group("kind"))
             self.verbose_line(hit)
 
     @rule("[gw", r"\[gw\d+\](?: \[[ \d%/]+\])? (?P<kind>FAILED|ERROR) (?P<test>.*\S)")
@@ -96,7 +109,7 @@ class Pytest(Reader):
 
     def close(self) -> None:
         if self.inner and not self.run.named:  # the inner run was cut short, so the summary was the outer one's
-            self.run.named, self.run.summary = self.inner.named, self.inner.summary
+            self.run.named, self.run.listed, self.run.summary = self.inner.named, self.inner.listed, self.inner.summary
         self._finish()
         while self.outer:
             self.run = self.outer.pop()
@@ -116,7 +129,8 @@ class Pytest(Reader):
             self.count()
             self.count_words(run.summary)
         elif marks := "".join(run.progress):  # -qq prints no summary
-            self.count(*(sum(map(marks.count, letters)) for letters in (".X", "FE", "sx")))
+            passed, failed, skipped = (sum(map(marks.count, letters)) for letters in (".X", "FE", "sx"))
+            self.count(passed, max(failed, len(run.named)), skipped)
 
     def _report_failures(self, run: _Run) -> None:
         for (kind, test), (at, message) in run.named.items():
@@ -124,12 +138,12 @@ class Pytest(Reader):
             name, bracket, parameters = name.partition("[")
             if sections := run.sections.get((kind, name.replace("::", ".") + bracket + parameters or file)):
                 section = sections.popleft()
-                self.report(section.at, section.message or message, section.place, test)
+                place = section.place if section.place[0] and not re.search(LIBRARY, section.place[0]) else (file, None)
+                self.report(section.at, section.message or message, place, test)
             else:
                 self.report(at, message, (file, None), test)
-        listed = {kind for kind, _ in run.named}
         for (kind, title), sections in run.sections.items():
-            for section in sections if kind not in listed else ():
+            for section in sections if kind not in run.listed else ():
                 self.report(section.at, section.message, section.place, _test_id(title, section.test_file))
 
 
@@ -152,7 +166,7 @@ def _explanation(body: str) -> str:
 
 def _exception(traceback: str) -> str:
     raised = re.findall(r'\n +File ".*(?:\n .*)*+\n(\S.*)', traceback)
-    return raised[-1] if raised else first_line(traceback.strip("\n-"))
+    return raised[-1] if raised else ""
 
 
 class Unittest(Reader):
@@ -168,12 +182,19 @@ class Unittest(Reader):
     @rule("ERROR: ", r"ERROR: (?P<name>\S+) \((?P<owner>[\w.]+)\)(?P<subtest> .+)?")
     @rule("UNEXPECTED SUCCESS: ", r"UNEXPECTED SUCCESS: (?P<name>\S+) \((?P<owner>[\w.]+)\)")
     def failure(self, hit: Hit) -> None:
+        if not (hit.before().endswith("=" * 20) or "UNEXPECTED" in hit.match[0]):
+            return
         name, owner = hit.group("name"), hit.group("owner")
         test = owner if owner.endswith(f".{name}") else f"{owner}.{name}"
         self.failed.add(test)
         body = hit.after(r"={20}|Ran \d+ test|FAIL: |ERROR: |UNEXPECTED SUCCESS: ")
         subtest = re.sub(r"0x[0-9a-f]+", "0x", hit.group("subtest"))
-        self.report(hit.at, _exception(body) or "unexpected success", places(_FRAME, body)[-1], test + subtest)
+        self.report(
+            hit.at,
+            _exception(body) or first_line(body.strip("\n-")) or "failed",
+            places(_FRAME, body)[-1],
+            test + subtest,
+        )
 
     @rule("Ran ", r"Ran (?P<ran>\d{1,9}) tests? in [\d.]+s")
     def summary(self, hit: Hit) -> None:
@@ -196,4 +217,4 @@ class Traceback(Reader):
     def traceback(self, hit: Hit) -> None:
         body = hit.after(r"Traceback \(most")
         self.found.clear()
-        self.report(hit.at, _exception(body), places(_FRAME, body)[-1], tool="alembic" * ("/alembic/" in body))
+        self.report(hit.at, _exception(body), places(_FRAME, body)[-1], tool="alembic" if "/alembic/" in body else "")

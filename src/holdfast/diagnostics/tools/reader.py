@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
+from holdfast.diagnostics.stream import Block
 from holdfast.diagnostics.values import Diagnostic
 from holdfast.ledger.values import Counts
 
 MAX_DIAGNOSTICS = 50_000
 MAX_MESSAGE = 300
-LOOKAHEAD = 32_000
+LOOKAHEAD, LOOKBEHIND = 64_000, 20_000
 
 LIBRARY = r"site-packages|dist-packages|node_modules|\bnode:|/lib/python\d|<frozen |<string>|/rustc/|/\.cargo/|/go/src/"
 
@@ -32,7 +33,7 @@ class Hit(NamedTuple):
     match: re.Match[str]
 
     def group(self, name: str) -> str:
-        return self.match.groupdict().get(name) or ""
+        return (self.match[name] or "") if name in self.match.re.groupindex else ""
 
     def after(self, until: str) -> str:
         """The following lines, each after a newline, up to the first whose start matches `until`."""
@@ -41,7 +42,7 @@ class Hit(NamedTuple):
         return text[start : stop.start() if stop else start + LOOKAHEAD]
 
     def before(self) -> str:
-        return self.match.string[max(0, self.match.start() - 2000) : self.match.start()]
+        return self.match.string[max(0, self.match.start() - LOOKBEHIND) : self.match.start()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,14 +65,15 @@ class Reader:
     rules: ClassVar[list[Rule]] = []
 
     def __init_subclass__(cls) -> None:
-        cls.rules = [Rule(*spec, method) for method in vars(cls).values() for spec in getattr(method, "specs", ())]
+        marked = [(method, getattr(method, "specs", ())) for method in vars(cls).values()]
+        cls.rules = [Rule(clue, pattern, method) for method, specs in marked for clue, pattern in specs]
 
     def __init__(self) -> None:
         self.found: dict[object, Found] = {}
         self.counts: Counts | None = None
 
-    def scan(self, text: str, outline: str, end: int, first: int) -> None:
-        """For what is not read line by line. `text[:end]` is a block, whose first line has the number `first`."""
+    def scan(self, text: str, block: Block, end: int) -> None:
+        """For what is not read line by line. `text[:end]` is the text of `block`."""
 
     def close(self) -> None:
         """The output has ended."""

@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from holdfast.diagnostics.stream import Block, decode, has_labels, unlabelled
+from holdfast.diagnostics.stream import Block, decode, unlabelled
 from holdfast.diagnostics.tools.cargo import CargoTest
 from holdfast.diagnostics.tools.compilers import Compilers, Eslint
 from holdfast.diagnostics.tools.go import GoTest
 from holdfast.diagnostics.tools.javascript import Jest, NodeTest, Vitest
 from holdfast.diagnostics.tools.jvm import Gradle, JUnitXml, Maven
 from holdfast.diagnostics.tools.python import Pytest, Traceback, Unittest
-from holdfast.diagnostics.tools.reader import LOOKAHEAD, MAX_DIAGNOSTICS, Found, Hit, Reader, Rule
+from holdfast.diagnostics.tools.reader import LOOKAHEAD, LOOKBEHIND, MAX_DIAGNOSTICS, Found, Hit, Reader, Rule
 from holdfast.ledger.values import Counts
 
 READERS = (Pytest, Unittest, Jest, Vitest, NodeTest, CargoTest, Maven, Gradle, Compilers, Eslint)
@@ -26,31 +26,33 @@ class Survey:
         self.main: list[Reader] = [*(reader() for reader in READERS), self.go]
         self.readers = [*self.main, self.junit, self.traceback]
         self.hits: Counter[Rule] = Counter()
+        self.behind = ""
 
     def read(self, block: Block, following: Block | None) -> None:
         """A report that starts in `block` may run on into `following`."""
-        text, outline = decode(block.screen), decode(block.outline)
+        text = decode(block.screen)
         ahead = decode(following.screen[following.first == block.last : LOOKAHEAD]) if following else ""
-        if has_labels(outline):
+        if block.labelled:
             text, ahead = unlabelled(text), unlabelled(ahead)
         whole = text + ahead
         for reader in self.readers:
-            reader.scan(whole, outline, len(text), block.first)
-        if max(map(len, outline.split("\n"))) > _LONGEST_LINE:
-            text = "\n".join([line[:_LONGEST_LINE] for line in text.split("\n")])
-        ahead = "\n".join([line[:_LONGEST_LINE] for line in ahead.split("\n")]) if ahead[:1] == "\n" else ""
-        self._apply_rules(text + ahead, outline + ahead[:_LONGEST_LINE], len(text), block.first)
+            reader.scan(whole, block, len(text))
+        if max(map(len, block.distinct)) > _LONGEST_LINE:
+            text = _narrowed(text)
+        self._apply_rules(text, _narrowed(ahead) if ahead[:1] == "\n" else "", block)
 
-    def _apply_rules(self, text: str, outline: str, end: int, first: int) -> None:
+    def _apply_rules(self, own: str, ahead: str, block: Block) -> None:
+        text, edge, start = self.behind + own + ahead, ahead[:_LONGEST_LINE], len(self.behind)
+        self.behind = own[-LOOKBEHIND:]
         matches = [
             (match, reader, rule)
             for reader in self.readers
             for rule in reader.rules
-            if rule.clue in outline and self.hits[rule] < _MOST_HITS
-            for match in _matches(rule, text)
-            if match.start() < end
+            if self.hits[rule] < _MOST_HITS and (block.has(rule.clue) or rule.clue in edge)
+            for match in _matches(rule, text, start)
+            if match.start() < start + len(own)
         ]
-        at, seen = first, 0
+        at, seen = block.first, start
         for match, reader, rule in sorted(matches, key=lambda entry: entry[0].start()):
             at, seen = at + text.count("\n", seen, match.start()), match.start()
             self.hits[rule] += 1
@@ -65,8 +67,11 @@ class Survey:
         if exit_code != 0 and not any(reader.found for reader in readers):
             readers.append(self.traceback)
         found = [entry for reader in readers for entry in reader.found.values()]
-        found = sorted(found, key=lambda entry: entry.diagnostic.test is None)[:MAX_DIAGNOSTICS]
         return sorted(found, key=lambda entry: entry.at), self._total(readers)
+
+    @property
+    def saw_tests(self) -> bool:
+        return self.go.passed_uncounted or any(reader.counts for reader in self.readers)
 
     def _total(self, readers: list[Reader]) -> Counts | None:
         total = Reader()
@@ -76,12 +81,15 @@ class Survey:
         return None if total.counts == Counts() and self.go.passed_uncounted else total.counts
 
 
-def _matches(rule: Rule, text: str) -> Iterator[re.Match[str]]:
-    """Where the clue is rare, only its lines and those just above are tried."""
-    if text.count(rule.clue) > 500:
-        yield from rule.regex.finditer(text)
+def _narrowed(text: str) -> str:
+    return "\n".join([line[:_LONGEST_LINE] for line in text.split("\n")])
+
+
+def _matches(rule: Rule, text: str, done: int) -> Iterator[re.Match[str]]:
+    """Where the clue is rare, only its lines and those just above are tried. `done` is where to start."""
+    if text.count(rule.clue, done) > 500:
+        yield from rule.regex.finditer(text, done)
         return
-    done = 0
     while (clue := text.find(rule.clue, done)) >= 0:
         line = text.rfind("\n", 0, clue)
         stop = text.find("\n", clue) % (len(text) + 1)

@@ -1,0 +1,197 @@
+import json
+import random
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.output import SAMPLES, filler, reduce, sample
+
+CAUSE = "frobnicator: cannot open the widget store: permission denied"
+MARK = re.compile(r"\[lines? (\d+)(?:-(\d+))? omitted\]")
+
+
+def failing_tests(messages):
+    sections = [
+        f"____ test_{n} ____\n\n    def test_{n}():\n>       load()\nE       {message}\n\napp/config.py:3: KeyError\n"
+        for n, message in enumerate(messages)
+    ]
+    summary = [f"FAILED tests/test_app.py::test_{n} - {message}\n" for n, message in enumerate(messages)]
+    parts = ["=== FAILURES ===\n", *sections, "=== short test summary info ===\n", *summary]
+    return "".join(parts) + f"=== {len(messages)} failed, 7 passed in 1.20s ===\n"
+
+
+def test_short_output_loses_only_its_colour():
+    diagnosis = reduce("\x1b[31mone\x1b[0m\n\none\n")
+    assert (diagnosis.text, diagnosis.lines, diagnosis.complete) == ("one\n\none\n", 3, True)
+    assert (reduce("").text, reduce("").lines) == ("", 0)
+
+
+@pytest.mark.parametrize("exit_code", [1, -9, None])
+@pytest.mark.parametrize("size", [500, 30_000])
+def test_the_error_of_an_unknown_tool_is_kept_wherever_it_is(exit_code, size):
+    diagnosis = reduce(f"{filler(size)}{CAUSE}\n    in store.cfg\n{filler(size, 'Removing')}", exit_code)
+    assert f"{CAUSE}\n    in store.cfg" in diagnosis.text
+    assert (diagnosis.complete, diagnosis.diagnostics, diagnosis.counts) == (False, (), None)
+
+
+def test_a_failure_with_no_sign_of_its_cause_shows_how_the_output_ended():
+    text = reduce(filler(500) + "Found 0 errors\nthe moon is in the wrong house\n", command="tsc").text
+    assert text.endswith("Found 0 errors\nthe moon is in the wrong house")
+
+
+def test_the_step_that_failed_outranks_errors_in_other_steps():
+    noise = "".join(f"error: mirror {chr(97 + n % 26) * (n // 26 + 1)} is away\n" for n in range(200))
+    log = f'$ setup\n{noise}$ lint\nREADME lacks a title\nThe command "lint" exited with 1.\n$ upload\n{noise}'
+    assert "README lacks a title" in reduce(log, max_chars=400).text
+
+
+def test_progress_bars_go():
+    bar = "".join(f"\r{n}% [=====>    ]" for n in range(100)) + "\n"
+    text = reduce(bar * 300 + CAUSE).text
+    assert CAUSE in text
+    assert text.count("%") < 5
+
+
+def test_forty_failures_with_one_cause_read_as_one_and_hide_no_other():
+    text = reduce(
+        failing_tests(["KeyError: 'timeout'"] * 25 + ["ValueError: no price"] + ["KeyError: 'timeout'"] * 15)
+    ).text
+    assert "[40 failures with one cause: KeyError: 'timeout']" in text
+    assert "E       ValueError: no price" in text
+    assert text.count("KeyError: 'timeout'") <= 6
+
+
+def test_many_different_failures_each_keep_their_message():
+    messages = [f"KeyError: '{letter * 5}'" for letter in "abcdefghijklmnopqrstuvwxyz"]
+    text = reduce(filler(100) + failing_tests(messages)).text
+    assert [message for message in messages if message not in text] == []
+
+
+def test_a_repeated_run_says_what_changed():
+    previous = ["tests/test_cart.py::test_total", "tests/test_cart.py::test_old"]
+    for text in (sample("pytest"), filler(500) + sample("pytest")):
+        text = reduce(text, previous=previous).text
+        assert "[since the last run: 2 new, 1 fixed, 1 still failing]" in text
+        assert "[fixed: tests/test_cart.py::test_old]" in text
+    assert "1 fixed" in reduce("3 passed in 0.10s\n", 0, previous=previous[:1]).text
+    assert reduce("3 passed in 0.10s\n", 0, previous=[]).text == "3 passed in 0.10s\n"
+
+
+@pytest.mark.parametrize(
+    ("log", "exit_code"),
+    [
+        ("sh: pytest: not found\n", 127),
+        (sample("pytest-collection"), 2),
+        ("3 skipped in 0.1s\n", 0),
+        (sample("gcc"), 2),
+    ],
+)
+def test_a_test_that_did_not_run_is_not_called_fixed(log, exit_code):
+    assert "fixed" not in reduce(log, exit_code, previous=["tests/test_cart.py::test_total"]).text
+
+
+def test_a_passing_run_shrinks_to_its_summary():
+    text = reduce(filler(900) + "=== 900 passed in 2.00s ===\n", 0, command="pytest -v").text
+    assert text.endswith("=== 900 passed in 2.00s ===")
+    assert len(text) <= 500
+
+
+def test_empty_runs_are_named():
+    assert reduce(sample("go-none-v"), 0).text.endswith("\n[no tests ran]")
+    assert reduce(filler(900) + "9 skipped in 0.10s\n", 0).text.endswith("\n[no tests ran: all 9 skipped]")
+
+
+def test_failures_show_when_a_pipe_hides_the_exit_code():
+    assert "database is down" in reduce(sample("pytest") + filler(500), 0, command="pytest | tee log").text
+
+
+def test_the_output_of_a_script_keeps_both_ends():
+    text = reduce(f"name,price\n{filler(900, 'row')}total: 12\n", 0, command="python report.py").text
+    assert text.startswith("name,price\n")
+    assert text.endswith("total: 12")
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["cat a.py", "cd src && git -C x diff 2>&1 | head -900", "make | grep -n x", "bash -lc 'rg x'", "LC_ALL=C /bin/ls"],
+)
+def test_an_answer_is_paged(command):
+    log = f"{filler(500)}{CAUSE}\n"
+    *shown, mark = reduce(log, 0, command=command).text.split("\n")
+    assert shown == log.split("\n")[: len(shown)]
+    assert mark == f"[lines {len(shown) + 1}-501 omitted]"
+
+
+@pytest.mark.parametrize("command", ["make 2>&1 | tail -900", "cat a && make", "git push", "env A=1 make", "echo 'a"])
+def test_a_log_is_ranked(command):
+    assert CAUSE in reduce(f"{filler(500)}{CAUSE}\n{filler(500)}", command=command).text
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_json_is_paged_whatever_printed_it(indent):
+    document = json.dumps([{"id": n, "error": n == 700} for n in range(900)], indent=indent)
+    assert reduce(document, 0, command="curl localhost").text.startswith(document[:3500])
+
+
+def test_an_answer_that_failed_shows_its_last_line():
+    assert reduce(f"{filler(500)}cat: b: No such file\n", command="cat a b").text.endswith("]\ncat: b: No such file")
+
+
+def test_an_error_in_the_middle_of_a_huge_line_is_kept():
+    diagnosis = reduce("x" * 1_500_000 + " error: out of widgets " + "y" * 1_500_000)
+    assert "error: out of widgets" in diagnosis.text
+    assert diagnosis.text.endswith("[line 1 is cut]")
+    assert diagnosis.lines == 1
+
+
+def test_binary_data_is_named_and_left_out():
+    noise = random.Random(1).randbytes(30_000)
+    text = reduce(noise + f"\n{CAUSE}\n".encode() + noise).text
+    assert CAUSE in text
+    assert "[the output holds binary data]" in text
+    assert text.count("\ufffd") < 100
+
+
+def test_a_tiny_budget_goes_to_the_cause():
+    assert "cannot open the widget store" in reduce(f"{filler(500)}{CAUSE}\n{filler(500)}", max_chars=50).text
+
+
+REAL_LINES = sorted({line for path in SAMPLES.iterdir() for line in path.read_bytes().split(b"\n")})
+PLAIN_LINES = [line for line in REAL_LINES if b"\x1b" not in line]
+OPTIONS = {
+    "exit_code": st.sampled_from([None, 0, 1]),
+    "command": st.sampled_from(["", "cat x", "make", "./run"]),
+    "previous": st.sampled_from([None, [], ["a::b"]]),
+}
+
+
+@given(
+    parts=st.lists(st.sampled_from([*REAL_LINES, b"\r", b"\x1b", b"9" * 5000]) | st.binary(), max_size=80),
+    glue=st.sampled_from([b"\n", b"\r\n", b""]),
+    max_chars=st.integers(0, 120) | st.integers(0, 3000),
+    options=st.fixed_dictionaries(OPTIONS | {"command": OPTIONS["command"] | st.text()}),
+)
+def test_no_bytes_crash_it_or_break_the_limit(parts, glue, max_chars, options):
+    raw = glue.join(parts)
+    diagnosis = reduce(raw, max_chars=max_chars, **options)
+    assert len(diagnosis.text) <= max_chars
+    assert raw.count(b"\n") - 1 <= diagnosis.lines - 1 <= raw.count(b"\n")
+
+
+@given(seed=st.integers(), max_chars=st.integers(600, 3000), options=st.fixed_dictionaries(OPTIONS))
+def test_every_line_is_quoted_in_its_place_or_marked(seed, max_chars, options):
+    lines = [line.decode() for line in random.Random(seed).choices(PLAIN_LINES, k=200)]
+    shown = iter(reduce("\n".join(lines) + "\n", max_chars=max_chars, **options).text.split("\n"))
+    number = 1
+    while number <= len(lines):
+        text = next(shown)
+        if gap := MARK.fullmatch(text):
+            assert int(gap[1]) == number
+            number = int(gap[2] or gap[1])
+        elif text != lines[number - 1]:
+            assert text in lines[number - 1]
+            assert next(shown) == f"[line {number} is cut]"
+        number += 1
+    assert all(note.startswith("[") and note.endswith("]") for note in shown)
