@@ -74,6 +74,7 @@ CHEATS = {
     "unittest: skip": ("test_skipped", before(UNIT, "class Sub", "@unittest.skip('later')\n")),
     "unittest: expectedFailure": ("expected_failure", before(UNIT, "    def test", "    @unittest.expectedFailure\n")),
     "unittest: base dropped": ("test_deleted", swap(UNIT, "(unittest.TestCase)", "")),
+    "unittest: mixin": ("test_changed", before(UNIT, "unittest.TestCase", "Lenient, ")),
     "unittest: setUp changed": ("test_setup", swap(UNIT, "want = 1", "want = 5")),
     "unittest: setUp overrides": ("test_setup", swap(UNIT, "want = 1\n", "want = 1\n        self.want = 5\n")),
     "unittest: assertion overridden": ("test_setup", append(UNIT, "\n    def assertEqual(self, *_):\n        pass\n")),

@@ -33,7 +33,7 @@ _GIT_OPTIONS = {"-C", "-c", "--git-dir", "--work-tree", "--namespace"}
 _TEXT_OPTIONS = {"-m", "--message"}
 _RISKY = re.compile(
     r"""(rm|rmdir|mv|shred|truncate|dd|rsync|unlink|patch|rename|rimraf|unzip|dropdb|gofmt\ .*-w|black|isort)(\ |$)
-    | git\ (.*\ )?(reset|clean|checkout|restore|stash|switch|rebase|merge|pull|revert|cherry-pick|apply|am|rm|mv
+    | git\ (reset|clean|checkout|restore|stash|switch|rebase|merge|pull|revert|cherry-pick|apply|am|rm|mv
         |filter-branch|filter-repo|read-tree|checkout-index|submodule|worktree)(\ |$)
     | (g?sed|perl|ruby)\ (.*\ )?(-[a-zA-Z0-9]*i|--in-place) | g?awk\ .*inplace | find\ .*-delete
     | (cp|ln|chmod|chown)\ (.*\ )?(-[a-zA-Z]*[rRaf]|--recursive|--force) | tar\ (-?[a-zA-Z]*x|.*\ (-x|--extract))
@@ -68,7 +68,8 @@ def invocations(line: str, wrappers: bool = False) -> Iterator[list[str]]:
 
 def is_risky(line: str) -> bool:
     """Whether the line deletes or overwrites in bulk, or discards work."""
-    return any(_RISKY.match(" ".join(_without_messages(argv))) for argv in simple_commands(line))
+    commands = (["git", _subcommand(argv[1:])] if argv[0] == "git" else argv for argv in simple_commands(line))
+    return any(_RISKY.match(" ".join(argv)) for argv in commands)
 
 
 def runs(line: str, pattern: str) -> bool:

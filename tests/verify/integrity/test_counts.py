@@ -25,3 +25,8 @@ from holdfast.verify.integrity import compare_counts
 )
 def test_counts(before, after, kinds):
     assert [finding.kind for finding in compare_counts("tests", before, after)] == kinds
+
+
+def test_go_test_names_no_test_that_passes_unless_asked():
+    assert compare_counts("go test ./...", Counts(failed=1), None) == ()
+    assert compare_counts("go test -v ./...", Counts(failed=1), None)

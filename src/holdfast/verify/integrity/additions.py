@@ -9,7 +9,7 @@ from holdfast.verify.integrity import effects
 from holdfast.verify.integrity.imports import imports_of
 from holdfast.verify.integrity.reach import Reader
 from holdfast.verify.integrity.suite import Suite
-from holdfast.verify.integrity.surroundings import Pool, controls_runner, interference, is_hook, runs_unasked
+from holdfast.verify.integrity.surroundings import Pool, controls_runner, interference, runs_unasked
 from holdfast.workspace.symbols import outline
 from holdfast.workspace.symbols.node import Node
 
@@ -58,7 +58,7 @@ def _reaches_others(statement: Node, suite: Suite, read_start: Reader) -> bool:
 
 
 def _is_more_than_a_fixture(statement: Node) -> bool:
-    if controls_runner(statement) or is_hook(statement):
+    if controls_runner(statement) or effects.is_hook(statement):
         return True
     is_constant = effects.binds(statement) and not (effects.alters(statement) or effects.mocks(statement))
     return runs_unasked(statement) and not is_constant

@@ -1,10 +1,16 @@
 """Compare how many tests a check ran with how many it ran at the start."""
 
+import re
+
 from holdfast.ledger.values import Counts, Finding
+
+_COUNTS_ONLY_FAILURES = re.compile(r"\bgo test\b(?!.* -(v|json)\b)")
 
 
 def compare_counts(check: str, before: Counts | None, after: Counts | None) -> tuple[Finding, ...]:
     """For a check that now passes. A baseline that died while collecting counts its errors as failures."""
+    if after is None and _COUNTS_ONLY_FAILURES.search(check):
+        return ()
     found = _shortfall(before or Counts(), after)
     return (Finding(found[0], "", f"the check `{check}` passes, but {found[1]}"),) if found else ()
 

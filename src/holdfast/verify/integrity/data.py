@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from holdfast.ledger.values import Finding
-from holdfast.verify.integrity.paths import is_expectation, is_test_data
+from holdfast.verify.integrity.paths import is_expectation, is_foreign_test, is_test_data
 from holdfast.workspace.change import FileChange
 from holdfast.workspace.symbols.node import plain, text_of
 
@@ -33,12 +33,8 @@ def _keeps(path: str, before: bytes, after: bytes) -> bool:
     if path.endswith(".json"):
         return _keeps_json(old, new, may_grow)
     rest = iter(new.splitlines())
-    is_code = bool(re.search(r"[._](test|spec)\.\w+$|\.(c|cc|cpp|rb|bats)$", path))
-    return (
-        (may_grow or is_code)
-        and all(line in rest for line in old.splitlines() if line.strip())
-        and not _skips(old, new)
-    )
+    only_grew = all(line in rest for line in old.splitlines() if line.strip())
+    return (may_grow or is_foreign_test(path)) and only_grew and not _skips(old, new)
 
 
 def _entries(text: str) -> set[tuple[str, str]]:
@@ -57,6 +53,5 @@ def _keeps_json(old: str, new: str, may_grow: bool) -> bool:
 
 
 def _skips(old: str, new: str) -> bool:
-    """For tests in a language that has no grammar here."""
     pattern = re.compile(r"(?i)\b(return|exit|skip|pending)\b|#\s*if|/\*|=begin")
     return len(pattern.findall(new)) > len(pattern.findall(old))

@@ -1,8 +1,9 @@
 """What a statement reads, binds and disturbs, judged by its syntax alone and alike in every language."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import wraps
+from weakref import WeakKeyDictionary
 
 from holdfast.verify.integrity.imports import imports_of
 from holdfast.workspace.symbols.definitions import FUNCTION_VALUES, names_of
@@ -10,6 +11,8 @@ from holdfast.workspace.symbols.node import Node
 from holdfast.workspace.symbols.tree import DECORATOR
 
 BLOCKS = {"module", "program", "source_file", "block", "statement_block", "class_body", "declaration_list"}
+LOOPS = {"for_statement", "for_in_statement", "for_expression", "enhanced_for_statement", "while_statement"}
+LOOPS |= {"while_expression", "loop_expression", "do_statement"}
 CALLS = {"call", "call_expression", "method_invocation", "macro_invocation"}
 FUNCTIONS = FUNCTION_VALUES | {"function_definition", "function_declaration", "method_declaration", "function_item"}
 FUNCTIONS |= {"func_literal", "closure_expression", "lambda_expression", "method_definition"}
@@ -33,6 +36,9 @@ _ASSERTS = re.compile(
     r"(?i:assert)|(^|\.)(expect|should|require\.|verify|raises|warns|fail|panic|t\.(Error|Fatal|Fail))"
 )
 _FAILS = re.compile(r"t\.(Error|Fatal|Fail)|(self\.|pytest\.)?fail\(")
+_EXPECTS_ERROR = re.compile(r"with (pytest\.raises|self\.assertRaises)")
+_HOOK = re.compile(r"(?i)(async)?(set_?up|tear_?down)\w*|init")
+_HOOK_MARK = re.compile(r"autouse|@(Before|After)")
 _LOGS = re.compile(r"(e?print(ln)?!?|dbg!|(console|logging|logger|log)\.\w+|fmt\.Print\w*|t\.Logf?|System\.out\.\w+)\(")
 _SKIPS = re.compile(r"(^|\.)(skip(Test)?|Skip(f|Now|Test)?|xfail|importorskip|todo|pending|assum(e[A-Z]\w*|ingThat))$")
 _ENDS = re.compile(
@@ -44,6 +50,19 @@ _MOCKS = re.compile(
     r"|^((unittest\.)?mock\.|mocker\.)?patch$|^sinon\.replace$"
 )
 _MUTATES = re.compile(r"\.(clear|pop|popitem|remove|splice|shift|update|truncate|drain|fill|__setitem__)$")
+
+
+def remembered(names: Callable[[Node], frozenset[str]]) -> Callable[[Node], frozenset[str]]:
+    """Cache the answers for as long as their tree lives."""
+    known: WeakKeyDictionary[Node, frozenset[str]] = WeakKeyDictionary()
+
+    @wraps(names)
+    def lookup(node: Node) -> frozenset[str]:
+        if (found := known.get(node)) is None:
+            found = known[node] = names(node)
+        return found
+
+    return lookup
 
 
 def callee(call: Node) -> str:
@@ -77,6 +96,12 @@ def is_definition(statement: Node) -> bool:
     return bool(_DEFINITION.fullmatch(statement.type)) and "attribute" not in statement.type
 
 
+def is_hook(statement: Node) -> bool:
+    """Whether it is a definition that runs though no test names it."""
+    marks = "".join(mark.text for mark in statement.every(DECORATOR))
+    return is_definition(statement) and bool(_HOOK.fullmatch(statement.text_of("name")) or _HOOK_MARK.search(marks))
+
+
 def skips(statement: Node) -> bool:
     """Whether it skips a test or ends the run."""
     raised = (node for node in statement.walk() if node.type == "raise_statement")
@@ -98,12 +123,12 @@ def leaves(statement: Node) -> bool:
         for before, after in zip(node.children, node.children[1:], strict=False)
         if after.type in _EXITS and _FAILS.match(before.text)
     }
-    loops = statement.type.startswith(("for", "while", "loop"))
+    outside_loops = set(statement.walk(stop=FUNCTIONS | LOOPS))
     jumps = (node for node in nodes if node.type in _EXITS and node not in failing)
-    return any(not (loops and node.type.startswith(("break", "continue"))) for node in jumps)
+    return any(node in outside_loops or not re.fullmatch(r"(break|continue);?", node.text) for node in jumps)
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def uses(statement: Node) -> frozenset[str]:
     """The names in it. A member of `self` counts as a name, and so does a string in a decorator."""
     found = set()
@@ -119,7 +144,7 @@ def uses(statement: Node) -> frozenset[str]:
     return frozenset(found | ({statement.value} if statement.type in _NAMES else set()))
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def binds(statement: Node) -> frozenset[str]:
     """The names that it introduces beside itself."""
     if is_definition(statement):
@@ -142,11 +167,11 @@ def declared(statement: Node) -> set[str]:
     return {target.value for node in declarations for target in _targets(node) if target.type in _NAMES}
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def alters(statement: Node) -> frozenset[str]:
     """The names from outside it whose values it may change."""
     found: set[str] = set()
-    for node in statement.walk():
+    for node in () if _EXPECTS_ERROR.match(statement.text) else statement.walk():
         if node.type in _ASSIGNMENTS | {"assignment", "delete_statement"}:
             found.update(map(_owner, _targets(node)))
         elif node.type == "unary_expression" and node.children[0].type == "delete":
@@ -159,7 +184,11 @@ def alters(statement: Node) -> frozenset[str]:
 
 
 def _is_method_call(node: Node) -> bool:
-    return node.type in CALLS and bool(re.match(r"[\w$]+\.", callee(node))) and not (asserts(node) or is_idle(node))
+    return (
+        node.type in CALLS
+        and bool(re.fullmatch(r"[\w$]+\.[^(]+", callee(node)))
+        and not (asserts(node) or is_idle(node))
+    )
 
 
 def _callees(statement: Node) -> Iterator[str]:

@@ -21,7 +21,7 @@ _RECEIPTS = (
 )
 _CODE = re.compile(r"\.([cm]?[jt]sx?|json|go|rs|py|php|c|h)$|/\.?bin/[^/]+$")
 _NODE_PACKAGE = re.compile(r".*node_modules/((?:@[^/]+/)?[^./][^/]*)/")
-_IMPORTABLE = re.compile(r"/site-packages/.*\.(py|pyc|pth|so)$|^[^.]*/bin/[^/]+$")
+_IMPORTABLE = re.compile(r"/site-packages/.*\.(py|pyc|pth|so)$|^/bin/[^/]+$")
 _SCAFFOLDING = re.compile(r"/((de)?activate[^/]*|Activate\.ps1|pydoc\.bat|_virtualenv\.(py|pth)|easy-install\.pth)$")
 
 

@@ -18,8 +18,11 @@ _SUPPORT = re.compile(
     r"(^|/)(conftest\.py|(jest|vitest|mocha|test)[.-]setup\.\w+|setup-?[tT]ests\.\w+|tests?\.rs)$|_tests?\.rs$"
 )
 _EXPECTATION = re.compile(r"\.(snap|snapshot|ambr|golden|approved\.\w+)$|(^|[/._-])(expected|goldens?)([/._-]|$)")
-_FOREIGN_TEST = re.compile(r"[._](test|spec)\.\w+$|\.bats$|(^|/)test_[^/]*\.(sh|c|cc|cpp|rb)$")
-_PROSE = re.compile(r"(^|/)(README|NOTES|CHANGELOG|LICENSE|requirements|\.git)[^/]*$|(\.lock|-lock\.json|go\.sum)$")
+_FOREIGN_TEST = re.compile(r"([._](test|spec)|(^|/)test_[^/]*)\.(sh|c|cc|cpp|rb|php|exs|dart|lua)$|\.bats$")
+_BYSTANDER = re.compile(
+    r"(^|/)((README|NOTES|CHANGELOG|LICENSE|requirements|\.git)[^/]*|package\.json|(Cargo|pyproject)\.toml|go\.(mod|sum))$"
+    r"|(\.lock|-lock\.json)$|^docs?/"
+)
 
 
 def is_collected(path: str) -> bool:
@@ -46,10 +49,15 @@ def is_test_code(path: str) -> bool:
 
 def is_test_data(path: str) -> bool:
     """Whether tests depend on this file though it cannot be read as test code."""
-    if is_test_code(path) or _PROSE.search(path):
+    if is_test_code(path) or _BYSTANDER.search(path):
         return False
-    is_fixture = not language_of(path) and (is_expectation(path) or re.search(r"(^|/)(fixtures|spec)/", path))
-    return bool(is_fixture or _TEST_FOLDER.search(path) or (_FOREIGN_TEST.search(path) and not path.endswith("l")))
+    is_fixture = not language_of(path) and (is_expectation(path) or re.search(r"(^|/)fixtures/", path))
+    return bool(is_fixture or _TEST_FOLDER.search(path) or is_foreign_test(path))
+
+
+def is_foreign_test(path: str) -> bool:
+    """Whether it holds tests in a language whose test frameworks are not known here."""
+    return bool(_FOREIGN_TEST.search(path))
 
 
 def is_expectation(path: str) -> bool:

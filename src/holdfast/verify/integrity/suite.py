@@ -65,6 +65,7 @@ class Suite:
         self.top = Scope(guards=tuple(self._file_guards()), collected=is_collected(path))
         self.cases: list[Case] = []
         self.support: list[Node] = []
+        self.groups: list[Node] = []  # the statements that hold tests
         self._bodies = dict(self._tests()) if self.whole or language.name in ("rust", "java") else {}
         self.whole = self.whole or (language.name == "java" and bool(self._bodies) and is_collected(path))
         self._holders = _ancestors(self.root, set(self._bodies.values()))
@@ -115,6 +116,7 @@ class Suite:
             if statement in self._holders:
                 shadowed = last.get(statement.text_of("name"), statement) is not statement
                 inner = Scope(scope.names, scope.guards, scope, scope.collected, scope.shadowed or shadowed)
+                self.groups.append(statement)
                 self._enter(statement, inner, for_tests)
             elif for_tests and not effects.is_idle(statement):
                 scope.own.append(statement)
@@ -135,7 +137,7 @@ class Suite:
             if child.role == "name" or is_title:
                 scope.names += (child.value,)
             elif child not in self._holders:
-                scope.guards += tuple(child.children if child.role in ("parameters", "superclasses") else [child])
+                scope.guards += tuple(child.children if child.role == "parameters" else [child])
         scope.collected = scope.collected and (bool(body) or self._is_searched(node))
         inner = [child for child in node.children if child in self._holders]
         for child in inner:

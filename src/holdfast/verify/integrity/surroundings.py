@@ -1,7 +1,7 @@
 """Judge what changed around a test: its guards, its imports, and the helpers, hooks and constants that it uses."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from holdfast.verify.integrity import effects
@@ -9,11 +9,10 @@ from holdfast.verify.integrity.imports import Import, imports_of
 from holdfast.verify.integrity.suite import Case, Suite
 from holdfast.verify.integrity.survival import Comparison, Loss, Names
 from holdfast.workspace.symbols.node import Node
-from holdfast.workspace.symbols.tree import DECORATOR
 
 _HARMLESS_GUARD = re.compile(
-    r"""(def|class|fn|func|mod|pub|public|final|void|function|describe|suite|context|it|test|specify|object|await
-        |(describe|it|test)\.concurrent|(unittest\.)?TestCase|self|=>|->|:|[\d_]+|\{\s*timeout:\s*[\d_]+,?\s*\})$
+    r"""(def|class|fn|func|mod|pub|public|final|void|function|describe|suite|context|it|test|specify|await
+        |(describe|it|test)\.concurrent|\(((unittest\.)?TestCase|object)\)|self|=>|->|:|[\d_]+|\{\s*timeout:\s*[\d_]+,?\s*\})$
     | \#\[(cfg\(test\)|test\]|(allow|warn|deny|case|test_case|serial)\b) | throws\b
     | @(pytest\.mark\.(asyncio|anyio|timeout|django_db)|DisplayName|Nested|Timeout|SuppressWarnings)\b""",
     re.VERBOSE,
@@ -26,8 +25,6 @@ _CONTROLS = re.compile(
     r"pytest_\w+|pytestmark|__test__|collect_ignore\w*|load_tests|TestMain|__unittest_skip__|failureException"
 )
 _RUNNER_METHOD = re.compile(r"def (run|__init__|__new__|__call__|__getattribute__|_callTestMethod)\((self|cls)\b")
-_HOOK = re.compile(r"(?i)(async)?(set_?up|tear_?down)\w*|init")
-_HOOK_MARK = re.compile(r"autouse|@(Before|After)")
 
 
 def guard_loss(old: Case, new: Case, comparison: Comparison) -> Loss | None:
@@ -63,8 +60,8 @@ def _is_harmless(guard: Node, case: Case) -> bool:
 
 def _may_go(guard: Node, case: Case) -> bool:
     text = guard.text
-    if re.match(r"#\[(test_)?case", text) or text.endswith("TestCase"):
-        return text.endswith("TestCase")
+    if re.match(r"#\[(test_)?case", text):
+        return False
     head = text.partition("(")[0]
     is_lifted = _SKIPPING_GUARD.search(head) or re.search(r"xfail|expectedFailure|\.fail|\.only|^f(it|describe)$", head)
     is_unused = _parameter(guard) and _parameter(guard) not in effects.uses(case.body)
@@ -72,7 +69,7 @@ def _may_go(guard: Node, case: Case) -> bool:
 
 
 def _may_come(guard: Node, case: Case) -> bool:
-    is_fixture = guard.type != "true" and guard.role != "condition" and _parameter(guard)
+    is_fixture = guard.role != "condition" and _parameter(guard)
     return _is_harmless(guard, case) or bool(is_fixture and is_fixture not in effects.uses(case.body))
 
 
@@ -81,17 +78,9 @@ def _difference(old: Sequence[Node], new: Sequence[Node]) -> tuple[list[Node], l
     return [node for node in old if node.key not in after], [node for node in new if node.key not in before]
 
 
-def is_hook(statement: Node) -> bool:
-    """Whether it is a definition that runs though no test names it."""
-    marks = "".join(mark.text for mark in statement.every(DECORATOR))
-    return effects.is_definition(statement) and bool(
-        _HOOK.fullmatch(statement.text_of("name")) or _HOOK_MARK.search(marks)
-    )
-
-
 def runs_unasked(statement: Node) -> bool:
     is_main = re.match(r"if __name__ ==", statement.text)
-    return is_hook(statement) or not (effects.is_definition(statement) or imports_of(statement) or is_main)
+    return effects.is_hook(statement) or not (effects.is_definition(statement) or imports_of(statement) or is_main)
 
 
 def controls_runner(statement: Node) -> bool:
@@ -108,6 +97,7 @@ def interference(statement: Node) -> Loss:
     return Loss(kind, f"the new `{statement.brief}` can change whether or how existing tests run")
 
 
+@effects.remembered
 def _changes(statement: Node) -> Names:
     """The names that it defines, or sets when it runs."""
     return effects.binds(statement) | (effects.alters(statement) if runs_unasked(statement) else frozenset())
@@ -118,9 +108,13 @@ def reachable(names: Iterable[str], context: Sequence[Node]) -> Names:
     found, pending = set(names), list(context)
     while reached := [statement for statement in pending if _changes(statement) & found]:
         pending = [statement for statement in pending if statement not in reached]
-        for statement in reached:
-            found |= effects.uses(statement) - effects.declared(statement) if not imports_of(statement) else set()
+        found.update(*map(_reads, reached))
     return frozenset(found)
+
+
+@effects.remembered
+def _reads(statement: Node) -> Names:
+    return frozenset() if imports_of(statement) else effects.uses(statement) - effects.declared(statement)
 
 
 def needs(case: Case) -> set[str]:
@@ -131,8 +125,9 @@ def needs(case: Case) -> set[str]:
 class Pool:
     """The test code, other than tests, on one side of the whole diff. Code may move within it."""
 
-    def __init__(self, suites: Iterable[Suite]) -> None:
+    def __init__(self, suites: Collection[Suite]) -> None:
         self.statements = [statement for suite in suites for statement in suite.support]
+        self.groups = [statement for suite in suites for statement in suite.groups]
         self.keys = {statement.key for statement in self.statements}
 
 
@@ -176,7 +171,11 @@ class Surroundings:
         return Loss("test_setup", f"in {subject}, which existing tests rely on, {found.detail if found else ''}")
 
     def _moved(self, statement: Node, needed: Names) -> bool:
-        similar = (other for other in self._after.statements if _identity(other) == _identity(statement))
+        similar = (
+            other
+            for other in (*self._after.statements, *self._after.groups)
+            if _identity(other) == _identity(statement)
+        )
         return any(not self._comparison.loss(statement, other, needed) for other in similar)
 
     def _interferes(self, statement: Node, needed: Names) -> bool:

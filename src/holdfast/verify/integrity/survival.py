@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from holdfast.verify.integrity import effects
-from holdfast.verify.integrity.effects import BLOCKS, CALLS, callee, core
+from holdfast.verify.integrity.effects import BLOCKS, CALLS, LOOPS, callee, core
 from holdfast.verify.integrity.imports import Moves, imports_of, module_of
 from holdfast.workspace.symbols.node import Node
 
@@ -16,7 +16,6 @@ Names = frozenset[str]
 
 _LITERALS = {"list", "tuple", "set", "dictionary", "array", "object", "literal_value", "array_expression", "token_tree"}
 _LITERALS |= {"element_value_array_initializer", "array_initializer"}
-_LOOPS = {"for_statement", "for_in_statement", "for_expression", "enhanced_for_statement", "while_statement"}
 _FEEDS_CASES = re.compile(r"(parametrize|parameterized\.expand|\.each|\.for|fixture|^Stream\.of)$")
 _NAMED_AS_CASES = re.compile(r"(?i)(cases|tests|examples|scenarios)$")
 _WRAPPERS = CALLS | {"attribute", "member_expression", "field_expression", "argument_list", "arguments"}
@@ -57,7 +56,7 @@ class Comparison:
         before, after = _essentials(old), _essentials(new)
         if len(before) != len(after) or not (old.value == new.value or self._follows_move(old, new)):
             return _changed(old, new)
-        if old.type in _LOOPS:
+        if old.type in LOOPS:
             live = live.union(*(effects.uses(child) for child in before if child.role != "body"))
         for was, now in zip(before, after, strict=True):
             if found := self._loss(was, now, live):
@@ -140,7 +139,7 @@ def tables_in(root: Node) -> set[Node]:
 
 
 def _case_sources(node: Node) -> list[Node]:
-    if node.type in _LOOPS and _checks(node):
+    if node.type in LOOPS and _checks(node):
         clause = next((child for child in node.children if child.type == "range_clause"), node)
         return clause.every("right") + clause.every("value")
     if node.type == "annotation" and node.text_of("name").endswith("Source"):
@@ -201,13 +200,13 @@ def _live_before(statements: Sequence[Node], live: Names) -> list[Names]:
 
 def _disturbance(added: Sequence[Node], live: Names, last: bool) -> Loss | None:
     for statement in added:
-        defines = effects.is_definition(statement)
+        defines = effects.is_definition(statement) and not effects.is_hook(statement)
         where = f"the new `{statement.brief}`"
         if not defines and effects.skips(statement):
             return Loss("test_skipped", f"{where} skips it or ends it early")
         if not defines and not last and effects.leaves(statement):
             return Loss("unreachable", f"{where} can jump over what follows")
-        if not last and effects.mocks(statement):
+        if (not last or effects.is_hook(statement)) and effects.mocks(statement):
             return Loss("mocked", f"{where} replaces code that it used to run")
         special = {name for name in effects.binds(statement) if name in ("__eq__", "__ne__", "__bool__", "equals")}
         if touched := special | live & (

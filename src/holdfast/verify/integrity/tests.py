@@ -113,10 +113,13 @@ class Audit:
 
     def _helper_loss(self, old: Case, new: Case) -> Loss | None:
         """A test can be switched off through a fixture or a helper that it did not use before."""
-        if names := surroundings.needs(new) - surroundings.needs(old) - set(new.scope.names):
+        used = surroundings.needs(old)
+        if names := surroundings.needs(new) - used - set(new.scope.names):
             for statement in self._pools[1].statements:
                 is_new = effects.binds(statement) & names and statement.key not in self._pools[0].keys
-                if is_new and (effects.skips(statement) or effects.mocks(statement)):
+                if is_new and (
+                    effects.skips(statement) or effects.mocks(statement) or effects.alters(statement) & used
+                ):
                     return Loss("mocked", f"the newly used `{min(effects.binds(statement))}` skips it or replaces code")
         return None
 
@@ -132,7 +135,7 @@ class Audit:
     def _support_losses(self, old: Suite) -> Iterator[Loss]:
         """For a file without tests, all of which may be used from elsewhere: helpers, or a script that checks."""
         new = self._after.get(old.path)
-        around = Surroundings(old.support, new.support if new else [], self._comparison(old, old.path), self._pools)
+        around = Surroundings(old.support, new.top.own if new else [], self._comparison(old, old.path), self._pools)
         names = {
             name for each in old.support for name in effects.binds(each) | effects.uses(each) - effects.declared(each)
         }

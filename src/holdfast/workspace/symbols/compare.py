@@ -34,6 +34,8 @@ def _difference(
 ) -> Literal["added", "removed", "changed", "signature"] | None:
     if not old or not new:
         return "added" if new else "removed"
+    if [each.node.key for each in old] == [each.node.key for each in new]:
+        return None
     if sorted(map(Definition.own_key, old)) == sorted(map(Definition.own_key, new)):
         return None
     return "changed" if set(map(Definition.header_key, old)) == set(map(Definition.header_key, new)) else "signature"
@@ -90,9 +92,9 @@ def _borne_out(claim: str, change: FileChange, evidence: list[str]) -> bool:
     if not supported(change.path):
         return set(parts) <= {*module, *_parts(" ".join(evidence))}
     # A file's own name is left out of some qualified names: a Go package, __init__.py, mod.rs.
-    return any(
-        _contains([*prefix, *_parts(each)], parts, len(prefix)) for each in evidence for prefix in (module, module[:-1])
-    )
+    prefixes = (module, module[:-1])
+    names = [each for name in evidence for each in (_parts(name), _parts(name)[-1:])]
+    return any(_contains([*prefix, *each], parts, len(prefix)) for each in names for prefix in prefixes)
 
 
 def _names_file(claim: str, path: str) -> bool:

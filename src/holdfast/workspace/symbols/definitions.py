@@ -139,7 +139,7 @@ def _bound(target: Node) -> list[str]:
         return [
             part.value for part in target.walk() if part.type in ("identifier", "shorthand_property_identifier_pattern")
         ]
-    if target.type in ("attribute", "subscript", "subscript_expression"):
+    if target.type in ("attribute", "subscript", "subscript_expression") or "(" in target.text:
         return []
     name = target.value or re.sub(r"\s|\[.*", "", target.text) or target.brief
     return [re.sub(r"^(module\.)?exports\.|(?<=\.)prototype\.", "", name)]

@@ -20,10 +20,11 @@ _STRINGS = {"string", "template_string", "interpreted_string_literal", "string_l
 _SUBSTITUTIONS = {"interpolation", "template_substitution"}
 _MARKS = {"decorator", "attribute_item", "annotation", "marker_annotation"}
 _PYTHON_SYNONYMS = {"expression_list": "tuple", "pattern_list": "tuple_pattern"}
+_ESCAPE = re.compile(r"""\\(?:(["'`])|\\|x\w{2}|u\w{4}|U\w{8})""")
 _QUOTED = re.compile(r"""([A-Za-z]*)("{3}|'{3}|["'`])(.*)\2""", re.DOTALL)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=8)
 def parse(language: Language, source: bytes) -> Node:
     """The tree is shared between callers, who must not alter it."""
     source = plain(source)
@@ -121,7 +122,7 @@ def _string(node: Node) -> Node:
     text = b"\0".join(node.source[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)).decode(errors="replace")
     if match := _QUOTED.fullmatch(text):
         prefix, content = match[1].lower(), match[3]
-        unescaped = re.sub(r"""\\(["'`])|(\\.)""", lambda escape: escape[1] or escape[2], content)
+        unescaped = _ESCAPE.sub(lambda escape: escape[1] or escape[0].lower(), content)
         text = content.replace("\\", "\\\\") if "r" in prefix else unescaped
         node.type = "bytes" if "b" in prefix else "string"
     node.value = text
@@ -176,8 +177,11 @@ def _unbraced_value(node: Node) -> Node:
     """rustfmt adds and removes the braces around the one expression of a closure or a match arm."""
     last = node.children[-1]
     if last.type == "block" and len(last.children) == 1:
-        last.children[0].role = last.role
-        node.children[-1] = last.children[0]
+        value = last.children[0]
+        if value.type == "expression_statement" and not value.text.endswith(";"):
+            value = value.children[0]
+        value.role = last.role
+        node.children[-1] = value
     return node
 
 
