@@ -62,7 +62,7 @@ def _test_source(task: Task, failure: Failure) -> str:
         return ""
     around = [symbol for symbol in outline(failure.file, text.encode()) if symbol.start <= failure.line <= symbol.end]
     start, end = (around[-1].start, around[-1].end) if around else (max(1, failure.line - 5), failure.line + 2)
-    return clip("\n".join(f"    {line}" for line in lines_of(text)[start - 1 : end]), 1500)
+    return clip("\n".join(f"    {line}" for line in lines_of(text)[start - 1 : end]).rstrip(), 1500)
 
 
 def _named_in(text: str, paths: list[str]) -> list[str]:
@@ -109,7 +109,10 @@ def _last_turn(state: State) -> str:
     turn = state.recent[-1]
     if not turn.reply.calls:
         return wording.TRUNCATED if turn.reply.truncated else wording.TEXT_NUDGE
+    refused = state.claim.verdict if state.claim and not state.claim.accepted else None
+    problems = [f"Refused: {problem}" for problem in (*refused.violations, *refused.findings)] if refused else []
     pairs = zip(turn.reply.calls, turn.results, strict=False)
-    return "\n".join(
+    results = [
         f"{call_line(c)}:\n{r.text}" for c, r in pairs if c.name == "shell" or not r.ok or r.text.startswith("[output")
-    )
+    ]
+    return "\n".join(results + problems[:5])

@@ -30,7 +30,8 @@ class Loop:
 
     def step(self) -> None:
         if reply := self._ask():
-            made = reply.calls if self._models.current.calls_tools else text_protocol.calls_in(reply, self._task.state)
+            task, native = self._task, self._models.current.calls_tools
+            made = reply.calls if native else text_protocol.calls_in(reply, task.state, task.project.disk)
             self._record(reply, made)
             if made:
                 self.act(made)

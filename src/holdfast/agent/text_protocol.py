@@ -1,13 +1,15 @@
 """Turns the reply of a model that cannot call tools into calls."""
 
+import difflib
 import json
 import re
 from collections.abc import Iterator, Sequence
 
-from holdfast.base.text import one_line
+from holdfast.context.files import Files
 from holdfast.ledger.state import State
 from holdfast.ledger.values import Call
 from holdfast.models.backend import Reply
+from holdfast.workspace.symbols import outline
 
 Request = tuple[str, dict[str, str]]
 
@@ -18,22 +20,22 @@ _PATH = re.compile(r"[\w.@+-]+(?:/[\w.@+-]+)*\.\w+|\b(?:[\w.-]+/)*(?:Makefile|Do
 _NOT_CODE = {"bash", "sh", "shell", "console", "output", "diff"}
 
 
-def calls_in(reply: Reply, state: State) -> tuple[Call, ...]:
+def calls_in(reply: Reply, state: State, files: Files) -> tuple[Call, ...]:
     """Changes are checked at once: a reply that only edits is also a claim."""
     shown = list(dict.fromkeys(region.path for region in state.epoch.opened.regions)) if state.epoch else []
     text = reply.text.replace("\r\n", "\n")
     prose = _FENCE.sub("", text)
-    edits = list(_edits(text, shown))
+    edits = list(_edits(text, shown, files))
     orders: list[Request] = [
         ("read", {"path": subject}) if verb == "READ" else ("shell", {"command": subject})
         for verb, subject in _ORDER.findall(prose)
     ]
-    claim: list[Request] = [("done", {"summary": one_line(prose, 200)})] if edits and not orders else []
+    claim: list[Request] = [("done", {"summary": ""})] if edits and not orders else []
     requests = enumerate([*edits, *orders, *claim])
     return reply.calls or tuple(Call(f"{reply.id}-{index}", name, json.dumps(args)) for index, (name, args) in requests)
 
 
-def _edits(text: str, shown: Sequence[str]) -> Iterator[Request]:
+def _edits(text: str, shown: Sequence[str], files: Files) -> Iterator[Request]:
     fences = list(_FENCE.finditer(text))
     blocks = [
         (text[end : f.start()], f[2], f[3]) for end, f in zip([0, *(f.end() for f in fences)], fences, strict=False)
@@ -41,18 +43,26 @@ def _edits(text: str, shown: Sequence[str]) -> Iterator[Request]:
     if not blocks and (bare := _REPLACEMENT.search(text)):
         blocks = [(text[: bare.start()], "", text[bare.start() :] + "\n")]
     whole, previous = dict[str, str](), None
-    for index, (lead, info, body) in enumerate(blocks):
+    for lead, info, body in blocks:
         path, body = _named_path(lead, info, body, shown)
         replacements = _REPLACEMENT.findall(body)
         if not path and info.strip() not in _NOT_CODE:
-            # A later fence with no name is an example or a log, unless it goes on with replacements.
-            path = shown[0] if index == 0 and len(shown) == 1 else previous if replacements else None
+            # A fence with no name is an example or a log, unless it is plainly a new version of one file.
+            versions = [other for other in shown if _is_version_of(other, files.text(other) or "", body)]
+            fitting = ([previous] if previous else shown) if replacements else versions
+            path = fitting[0] if len(fitting) == 1 else None
         if path and replacements:
             yield from (("edit", {"path": path, "old": old, "new": new}) for old, new in replacements)
         elif path and body.strip():
             whole[path] = body  # where the old text is quoted first, the last wins
         previous = path
     yield from (("edit", {"path": path, "new": body}) for path, body in whole.items())
+
+
+def _is_version_of(path: str, old: str, new: str) -> bool:
+    """Whether the new text defines all that the old did; where there are no symbols, whether it is mostly the same."""
+    before, after = ({symbol.name for symbol in outline(path, text.encode(errors="replace"))} for text in (old, new))
+    return before <= after if before else difflib.SequenceMatcher(None, old[:5000], new[:5000]).ratio() > 0.5
 
 
 def _named_path(lead: str, info: str, body: str, shown: Sequence[str]) -> tuple[str | None, str]:

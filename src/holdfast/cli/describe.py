@@ -20,7 +20,7 @@ def event_line(event: ev.Event) -> str | None:
             return f"goal: {one_line(event.goal, 200)}"
         case ev.RunStarted():
             sandbox = "sandboxed" if event.sandboxed else "no sandbox"
-            return f"model: {', '.join(event.models)}; ceiling {event.budget.prompt:,} tokens; {sandbox}"
+            return f"model: {', '.join(event.models)}; prompt budget {event.budget.prompt:,} tokens; {sandbox}"
         case ev.Replied():
             return "; ".join(map(call_line, event.calls)) or f"said: {one_line(event.text, 160)}"
         case ev.CallFinished(ok=False):

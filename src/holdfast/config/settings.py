@@ -53,6 +53,7 @@ class ModelSettings:
     window: int | None = None  # tokens; when unset, it is asked of the provider
     max_output: int = 16_000  # tokens kept free for the reply
     thinking: Literal["default", "off", "low", "medium", "high"] = "default"
+    temperature: float | None = None  # when unset, the provider's own; for Ollama, a low one
     protocol: Literal["auto", "tools", "text"] = "auto"
     timeout: float = 300  # seconds of silence before a request counts as hung
     max_wait: float = 6 * 3600  # seconds to wait for a quota to return

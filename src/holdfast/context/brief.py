@@ -61,9 +61,11 @@ def heading(state: State) -> str:
     return "\n\n".join(parts)
 
 
-def render_brief(state: State, diff: Diff, limit: int, *, diagnoses: bool = True) -> str:
-    """`limit` is in bytes, beside the heading."""
-    items = [*_messages(state), *_plan(state), *_notes(state), *_changes(diff), *_verdicts(state, diagnoses, limit)]
+def render_brief(state: State, diff: Diff, limit: int, *, history: bool = True) -> str:
+    """`limit` is in bytes, beside the heading. A small model does better without the `history` of its attempts."""
+    items = [*_messages(state), *_plan(state), *_notes(state)]
+    if history:
+        items += [*_dead_ends(state), *_changes(diff), *_verdicts(state, limit)]
     chosen = _choose(items, limit)
     parts = [heading(state)]
     for section in _SECTIONS:
@@ -129,6 +131,9 @@ def _notes(state: State) -> Iterator[Item]:
         text = f"- {note.text}" + (f" (see {', '.join(note.evidence)})" if note.evidence else "")
         forms = (text, clip(text, 500, f"read {id}"))
         yield Item(_NOTES.get(note.kind, DEAD_ENDS), Rank.REST, entry.seq, forms, id)
+
+
+def _dead_ends(state: State) -> Iterator[Item]:
     for seq, end in state.dead_ends:
         text = f"- Tried: {end.tried}\n  Failed: {end.failed}\n  It was rolled back; `read {end.diff}` shows its diff."
         rank = Rank.STATE if seq == state.dead_ends[-1][0] else Rank.REST
@@ -163,12 +168,12 @@ def describe_result(result: CheckResult) -> str:
     return "; ".join(filter(None, [f"{result.name}: {outcome}", tests, kept, result.remark]))
 
 
-def _verdicts(state: State, diagnoses: bool, limit: int) -> Iterator[Item]:
+def _verdicts(state: State, limit: int) -> Iterator[Item]:
     for seq, result in state.results.values():
         current = result.digest == state.files.digest
         line = f"- {describe_result(result)}" + ("" if current else " (out of date: files have changed since)")
         forms = [line]
-        if diagnoses and not result.passed and result.diagnosis.strip():
+        if not result.passed and result.diagnosis.strip():
             short = clip(result.diagnosis, limit // 4, f"read {result.output}")
             texts = (result.diagnosis, short) if current else (clip(short, 1000, f"read {result.output}"),)
             forms = [*(f"{line}\n{fenced(text)}" for text in texts), f"{line}; `read {result.output}`"]

@@ -70,7 +70,7 @@ def open_epoch(
 
     system = _system(state, setting, int(Allowance(setting.ceiling).instructions * _steady(setting, required)))
     profile = clip(setting.profile, int(allowance.profile * squeeze), "list the files for more")
-    brief = render_brief(state, diff, int(allowance.brief * squeeze), diagnoses=focus is None)
+    brief = render_brief(state, diff, int(allowance.brief * squeeze), history=focus is None)
     room = spare + required - path_rule_bytes - size(system) - setting.tool_bytes - size(profile) - size(brief)
     room = max(room, allowance.share(0.05))
 
@@ -82,14 +82,20 @@ def open_epoch(
     evidence = _join(
         _section("Your latest steps", steps),
         _section(wording.PATH_RULES.rstrip(":"), "\n".join(path_rules)),
-        _section("Files in use, as they are on disk now", shown),
         failure,
-        wording.TEXT_ASK if focus else wording.CONTINUE if shown else "",
+        _section("Files in use, as they are on disk now", shown),
+        _closing({region.path for region in regions}, focus),
     )
     texts = {"stable": system, "profile": profile, "task": brief, "evidence": evidence}
     layers = {name: tokens(size(text) + setting.tool_bytes * (name == "stable")) for name, text in texts.items()}
     opening = _join(profile, _section("Task", brief), evidence)
     return EpochOpened(reason, system, opening, setting.ceiling, setting.tool_bytes, layers, regions, tuple(path_rules))
+
+
+def _closing(paths: set[str], focus: Focus | None) -> str:
+    if not focus:
+        return wording.CONTINUE if paths else ""
+    return wording.TEXT_ASK_ONE.format(path=min(paths)) if len(paths) == 1 else wording.TEXT_ASK
 
 
 def _steady(setting: Setting, required: int) -> float:

@@ -29,6 +29,7 @@ To see a file first, reply with the line READ: path. To run a command, reply wit
 Never change the tests. The checks run after each change."""
 
 TEXT_ASK = "Reply with the path and the corrected content of the file that needs to change."
+TEXT_ASK_ONE = "Correct {path}. Reply with the whole corrected file in one code fence, and no explanation."
 TEXT_NUDGE = "Your last reply held no file in a code fence, so nothing changed."
 CONTINUE = "Go on from here. The files above are current: there is no need to read them again."
 

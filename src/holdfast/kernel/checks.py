@@ -69,7 +69,7 @@ def _run_steadily(task: Task, commands: Commands, check: Check) -> CheckResult:
 
     def run() -> CheckResult:
         task.observer.activity(f"check {check.name}")
-        return result_of(check.name, task.state.files.digest, commands.run(task, check.run, check.timeout))
+        return result_of(task, check.name, commands.run(task, check.run, check.timeout))
 
     result = run()
     seq, last = task.state.results.get(check.name, (0, None))
@@ -89,16 +89,17 @@ def _run_steadily(task: Task, commands: Commands, check: Check) -> CheckResult:
     return result
 
 
-def result_of(name: str, digest: str, outcome: Outcome) -> CheckResult:
-    exit, diagnosis = outcome.exit, outcome.diagnosis
+def result_of(task: Task, name: str, outcome: Outcome) -> CheckResult:
+    exit, diagnosis, root = outcome.exit, outcome.diagnosis, f"{task.project.root}/"
     failures = {
-        item.key: Failure(item.key, clip(item.message, 300), item.file, item.line) for item in diagnosis.diagnostics
+        item.key: Failure(item.key, clip(item.message, 300), item.file and item.file.removeprefix(root), item.line)
+        for item in diagnosis.diagnostics
     }
     return CheckResult(
         name,
         "timed_out" if exit.timed_out else "failed" if outcome.failed else "passed",
         exit.code,
-        digest,
+        task.state.files.digest,
         outcome.output,
         "\n".join(filter(None, [diagnosis.text.rstrip("\n"), outcome.hint])) if outcome.failed else "",
         tuple(failures.values()) if outcome.failed else (),

@@ -57,7 +57,7 @@ def _run_step_check(task: Task, commands: Commands) -> tuple[CheckResult, ...]:
         outcome = commands.run_for_agent(task, command, STEP_CHECK_SECONDS)
     except CommandRefused as refusal:
         return (CheckResult(name, "failed", 126, task.state.files.digest, "", str(refusal)),)
-    return (checks.result_of(name, task.state.files.digest, outcome),)
+    return (checks.result_of(task, name, outcome),)
 
 
 def _failing(task: Task, verdict: Verdict, final: bool, has_own_check: bool) -> list[str]:

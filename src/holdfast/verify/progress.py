@@ -50,7 +50,7 @@ def _better(before: CheckResult, now: CheckResult) -> bool:
 
 
 def _is_new_test(failure: Failure, changes: Sequence[FileChange]) -> bool:
-    name = re.split(r"::| [>\u203a] ", failure.key.partition("[")[0])[-1].strip().encode(errors="replace")
+    name = re.split(r"::|\.(?=\w+$)| [>\u203a] ", failure.key.partition("[")[0])[-1].strip().encode(errors="replace")
     added = any(name in (change.after or b"") for change in changes)
     return added and not any(name in (change.before or b"") for change in changes)
 

@@ -1,0 +1,89 @@
+import pytest
+
+from support.box import FIX, edit, read, shell, write
+
+KEY = "sk-ant-api03-" + "a1B2" * 10
+
+
+@pytest.mark.parametrize(
+    ("before", "call", "after"),
+    [
+        (b"a\r\nb\r\nc\r\n", edit("f", "a\nb", "x\ny\nz"), b"x\r\ny\r\nz\r\nc\r\n"),
+        (b"a\r\nb\r\n", edit("f", "\nb", "\nc"), b"a\r\nc\r\n"),
+        (b"a\r\nb\r\n", write("f", "x\ny\n"), b"x\r\ny\r\n"),
+        (b"a\r\nb\nc\r\n", edit("f", "b", "x\ny"), b"a\r\nx\ny\nc\r\n"),
+        (b"\xef\xbb\xbfa\n", write("f", "é\n"), b"\xef\xbb\xbf\xc3\xa9\n"),
+        (b"caf\xe9\nb", edit("f", "b", "c"), b"caf\xe9\nc"),
+    ],
+)
+def test_line_ends_and_encoding_are_kept(empty, before, call, after):
+    empty.put({"f": before}).run(call, checks=())
+    assert (empty.root / "f").read_bytes() == after
+
+
+@pytest.mark.parametrize(
+    ("before", "call", "cause"),
+    [
+        (b"x = 1\nx = 1\n", edit("f", "x = 1", "y"), "matches 2 times (lines 1, 2)"),
+        (b"aaa", edit("f", "aa", "b"), "matches 2 times"),
+        (
+            b"one\ndef total(items):\n\treturn 1\n",
+            edit("f", "def total(items):\n    return 1", ""),
+            "line 2, which differs only in white space",
+        ),
+        (b"caf\xe9\nb", edit("f", "b", "é"), "not UTF-8"),
+        ("a\n".encode("utf-16"), write("f", "b"), "UTF-16"),
+        (b"", edit("g", "a", "b"), "There is no file g"),
+        (b"", write("../outside", "x"), "outside the workspace"),
+        (b"", write("link/outside", "x"), "outside the workspace"),
+        (b"", write(".git/hooks/pre-commit", "x"), "belongs to git"),
+        (b"", write("f/g", "x"), "Cannot write f/g"),
+        (b"", write("f", "<secret:0123456789>"), "stands for a secret"),
+    ],
+)
+def test_a_refused_edit_names_its_cause_and_writes_nothing(empty, before, call, cause):
+    (empty.root / "link").symlink_to(empty.outside)
+    report = empty.put({"f": before}).run(call, checks=())
+    assert cause in empty.results()[0]
+    assert not report.changes
+    assert not (empty.outside / "outside").exists()
+
+
+def test_text_that_changed_on_disk_since_it_was_read_is_refused_until_read_again(box):
+    box.run(read("calc.py"), shell("echo '# new' >> calc.py"), write("calc.py", "gone"), read("calc.py"), FIX)
+    assert "has changed on disk" in box.results()[2]
+    assert "a + b" in box.get("calc.py")
+    assert box.get("calc.py").endswith("# new\n")
+
+
+def test_an_ignored_file_is_not_replaced_unseen(empty):
+    empty.put({".gitignore": "notes\n", "notes": "mine"}).run(write("notes", "gone"), checks=())
+    assert empty.get("notes") == "mine"
+
+
+def test_a_syntax_error_that_an_edit_introduces_is_reported(box):
+    box.run(edit("calc.py", "a - b", "(a - b"))
+    assert "now has a syntax error: line 2" in box.results()[0]
+
+
+def test_an_edit_keeps_the_mode_and_a_link(box):
+    (box.root / "calc.py").chmod(0o750)
+    (box.root / "alias.py").symlink_to("calc.py")
+    box.run(edit("alias.py", "a - b", "a + b"))
+    assert (box.root / "alias.py").is_symlink()
+    assert (box.root / "calc.py").stat().st_mode & 0o777 == 0o750
+    assert "a + b" in box.get("calc.py")
+
+
+def test_placeholders_of_the_edited_file_are_resolved(empty):
+    empty.put({"conf": f"key = {KEY}\n"}).run(read("conf"), checks=())
+    seen = empty.results()[0].splitlines()[1]
+    assert KEY not in seen
+    empty.resume(edit("conf", seen, f"# moved\n{seen}"))
+    assert empty.get("conf") == f"# moved\nkey = {KEY}\n"
+
+
+def test_a_key_that_the_model_makes_up_is_written_as_it_is(empty):
+    empty.run(write("fixture", KEY), checks=())
+    assert empty.get("fixture") == KEY
+    assert KEY not in str(empty.api.log())

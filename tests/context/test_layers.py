@@ -1,0 +1,161 @@
+"""The context code alone: events and files in, a prompt out."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from holdfast.base.errors import UsageError
+from holdfast.config.settings import Rule
+from holdfast.context import reminders
+from holdfast.context.brief import Diff, render_brief
+from holdfast.context.budget import pressure, prompt_tokens
+from holdfast.context.layers import Setting, open_epoch
+from holdfast.ledger import events as ev
+from holdfast.ledger.fold import apply, fold
+from holdfast.ledger.values import Call, Change, Contract, PlanStep, Region, Tree, Usage
+
+RULES = (Rule("Distances are metric."), Rule("Services log.", paths=("services/**",)))
+
+
+class Files(dict):
+    text = dict.get
+
+
+def state_after(*events, rules=RULES, goal="The goal."):
+    started = ev.TaskStarted(goal, Contract(rules=rules), Tree("d0"))
+    return fold(ev.Entry(seq, "t", 0, event) for seq, event in enumerate([started, *events], 1))
+
+
+def record(state, *events):
+    for event in events:
+        apply(state, ev.Entry(state.seq + 1, "t", 0, event))
+
+
+def step(*events, result="ok", usage=None):
+    reply = ev.Replied("r", "m", "m", "", (Call("c", "shell", '{"command": "ls"}'),), usage or Usage())
+    return [reply, *events, ev.CallFinished("c", result)]
+
+
+def opening(state, files=None, ceiling=8000, diff=None, **setting):
+    return open_epoch(state, Setting("Role.", (), ceiling, **setting), Files(files or {}), diff or Diff(), "test")
+
+
+def numbered(name, count):
+    return "".join(f"{name} line {number}\n" for number in range(1, count + 1))
+
+
+def test_the_working_set_is_read_afresh_with_one_copy_of_each_region():
+    state = state_after(*step(ev.Saw(Region("a.py", 100, 140))), *step(ev.Saw(Region("a.py", 120, 160))))
+    opened = opening(state, {"a.py": numbered("fresh", 1000)})
+    assert [(region.start, region.end) for region in opened.regions] == [(100, 160)]
+    assert opened.opening.count("fresh line 130\n") == 1
+    assert "lines 100-160 of 1000" in opened.opening
+
+
+def test_an_edit_moves_the_regions_below_it():
+    state = state_after(*step(ev.Saw(Region("a.py", 500, 510))), *step(ev.Saw(Region("a.py", 30, 37), True, shift=7)))
+    regions = opening(state, {"a.py": numbered("a", 1000)}).regions
+    assert [(region.start, region.end) for region in regions] == [(10, 57), (507, 517)]
+
+
+def test_a_file_in_use_outlasts_many_later_steps_and_newer_use_wins():
+    files = {f"{name}.py": numbered(name, 400) for name in "abcdef"}
+    reads = [event for path in files for event in step(ev.Saw(Region(path, 1, 400)))]
+    state = state_after(*reads, *[event for _ in range(60) for event in step()])
+    kept = {region.path for region in opening(state, files).regions}
+    assert "f.py" in kept
+    assert "a.py" not in kept
+
+
+def test_a_path_scoped_rule_appears_once_when_its_path_is_touched():
+    state = state_after()
+    record(state, opened := opening(state))
+    assert "Distances are metric." in opened.system
+    assert "Services log." not in opened.system + opened.opening
+    record(state, *step(ev.Saw(Region("services/a.py", 1, 2))))
+    (told,) = reminders.due(state)
+    assert "Services log." in told.text
+    record(state, told, *step(ev.Saw(Region("services/b.py", 1, 2))))
+    assert not list(reminders.due(state))
+    assert "Services log." in opening(state, {"services/a.py": "x\n"}).opening
+
+
+def test_every_eighth_step_restates_the_step_the_rules_and_decisions_in_thirty_lines():
+    rules = tuple(Rule(f"Rule {number}.") for number in range(40))
+    state = state_after(ev.Planned((PlanStep("Move it"),)), ev.Noted("decision", "Use\ncents."), rules=rules)
+    record(state, opening(state))
+    reminded = {}
+    for number in range(1, 18):
+        record(state, *step())
+        for told in list(reminders.due(state)):
+            record(state, told)
+            reminded[number] = told.text
+    assert list(reminded) == [8, 16]
+    assert all(words in reminded[8] for words in ("Move it", "Rule 0.", "Use cents."))
+    assert len(reminded[8].splitlines()) <= 30
+
+
+def test_an_overflowing_brief_keeps_standing_instructions_then_the_request_then_the_newest():
+    chatter = [ev.UserSaid(f"Look at topic {number}, please. " * 5) for number in range(200)]
+    state = state_after(ev.UserSaid("Never touch the billing tables."), *chatter, ev.UserSaid("Now do the export."))
+    brief = render_brief(state, Diff(), 1200)
+    assert all(words in brief for words in ("Never touch the billing tables.", "Now do the export.", "topic 199"))
+    assert "topic 3," not in brief
+    assert "Left out for space" in brief
+
+
+def test_a_note_replaces_an_earlier_one_with_its_key():
+    state = state_after(ev.Noted("decision", "Use MySQL.", "db"), ev.Noted("decision", "Use SQLite.", "db"))
+    assert "MySQL" not in (brief := render_brief(state, Diff(), 5000))
+    assert "Use SQLite." in brief
+
+
+def test_a_ceiling_too_small_for_the_rules_is_refused_with_one_that_would_do():
+    state = state_after(rules=(Rule("Mind this. " * 900),))
+    with pytest.raises(UsageError, match=r"too small.*the rules 3,3\d\d.*--budget 4900"):
+        opening(state, ceiling=2000)
+    assert ("Mind this. " * 900).strip() in opening(state, ceiling=4900).system
+
+
+def test_the_count_follows_reported_usage_and_learns_of_dense_text():
+    state = state_after()
+    record(state, opening(state, ceiling=48_000), *step(usage=Usage(100, 20, 900), result="x" * 2940))
+    assert prompt_tokens(state) == 1020 + 1000
+    record(state, *step(usage=Usage(3020), result="x" * 2940))
+    assert prompt_tokens(state) == 3020 + 2000
+
+
+def test_the_model_gets_one_step_of_notice_before_a_rebuild():
+    state = state_after()
+    record(state, opening(state, ceiling=48_000), *step(usage=Usage(39_000)))
+    assert pressure(state) == "notify"
+    record(state, ev.Told("rebuild", "Soon."))
+    assert pressure(state) == "none"
+    record(state, *step(usage=Usage(39_500)))
+    assert pressure(state) == "rebuild"
+
+
+@settings(max_examples=60)
+@given(
+    st.integers(1500, 60_000), st.integers(0, 60), st.integers(1, 30_000), st.floats(0, 0.6), st.sampled_from("aé語")
+)
+def test_an_opening_fits_any_ceiling_and_holds_the_goal_and_rules(ceiling, count, length, rule_share, letter):
+    text = (letter * 79 + "\n") * (length // 80 + 1)
+    rules = (Rule("r" * (int(ceiling * 3 * rule_share) + 1)),)
+    events = [
+        event
+        for number in range(count)
+        for event in step(
+            ev.Saw(Region(f"{number}.py", 1, 10_000)),
+            ev.Noted("finding", f"{number}{text}"),
+            ev.UserSaid(f"Keep {text}"),
+            result=text,
+        )
+    ]
+    state = state_after(ev.Planned((PlanStep(text),) * count), *events, rules=rules)
+    diff = Diff(tuple(Change(f"{number}.py", "added") for number in range(count * 20)))
+    files = {f"{number}.py": text for number in range(count)}
+    record(state, opened := opening(state, files, ceiling, diff, instructions=("AGENTS.md", text), profile=text))
+    assert prompt_tokens(state) <= ceiling * 0.95
+    assert "The goal." in opened.opening
+    assert rules[0].text in opened.system
