@@ -62,8 +62,9 @@ def _suspects(outline: bytes) -> Iterator[bytes]:
     lower = outline.lower()
     for word in (word for word in _WORDS if word in lower):
         for ending in (b":", rb"(?:ed|ure)?(?![a-z_/.-])" if word[-1:] != b" " else b""):
-            for match in islice(re.finditer(word + ending + b".*", lower), 40):
-                yield outline[lower.rfind(b"\n", 0, match.start()) + 1 : match.end()]
+            if ending != b":" or word + ending in lower:
+                for match in islice(re.finditer(word + ending + b".*", lower), 20):
+                    yield outline[lower.rfind(b"\n", 0, match.start()) + 1 : match.end()]
 
 
 def _ends(numbers: Sequence[int]) -> list[int]:

@@ -27,7 +27,8 @@ class Signal(NamedTuple):
 
 
 # Patterns see a line in lower case, with each number other than 0 written as 1.
-_STEP = r"\$ \S|##\[group\]run |section_start:"
+# Each branch of a pattern that is searched for starts with plain text, which makes the search several times faster.
+_STEP = ("$ ", "##[group]run ")
 _STEP_END = (
     r"(?:the command \".*(?:exited with|failed and exited with)|.{0,9}(?:process completed with|job failed:) exit code"
     r"|exited with code exit status) (?P<code>[01])"
@@ -39,38 +40,59 @@ _EXIT = (
 _ROUTINE = (
     r"(?:\[[\w :./%-]*\] *)*+(?:[✓✔√] |ok\b|pass(?:ed)?\b|--- (?:pass|skip)|=== (?:run|cont|pause)|# subtest|travis_"
     r"|(?:download|install|compil|build|fetch|resolv|unpack|collect|select|prepar|receiv|extract|remov|copy"
-    r"|creat|updat|clon|link|generat|process|us|add|sett|check|enter|leav)(?:ing|ed)\b(?!.*(?:error\b|fail|\.\.\. no$))"
+    r"|creat|updat|clon|link|generat|process|us|add|sett|check|enter|leav)(?:ing|ed)\b"
+    r"(?!.*(?:error\b|fail|\.\.\. no$))"
     r"|get:1|remote: |requirement already|##\[(?:end)?group|\[command\]|go: (?:downl|find|extr)"
-    r"|npm (?:err!|error) *(?:$|a complete log|this is (?:probably|most)|make sure|if you|tell the|you can|there is like"
-    r"|please include|not with npm|npm (?:bugs|owner)|or if that|\S+debug\S*\.log|argv|errno|code elifecycle)"
+    r"|npm (?:err!|error) *(?:$|a complete log|this is (?:probably|most)|make sure|if you|tell the|you can"
+    r"|there is like|please include|not with npm|npm (?:bugs|owner)|or if that|\S+debug\S*\.log|argv|errno)"
     r"|(?:to see the full stack|re-run maven|for more information about|\[help 1\]))"
 )
-_PASSED = (
-    r"(?:\.\.\.? ?(?:ok|yes|done|skipped.*)| passed| skipped)(?: +\(.*\))?(?: +\[[ 01%]+\])?$|[01]%(?:\]$| *[|\[(])"
+_PASSED_OR_PROGRESS = (
+    r"(?:\.\. ?(?:ok|yes|done|skipped.*)| passed| skipped)(?: +\(.*\))?(?: +\[[ 01%]+\])?$|%(?:\]$| *[|\[(])"
+    r"|▬▬|██|━━|░░|▒▒|\[[=#]{3,}>? *\]|b/s\b"
 )
-_BAR = r"[▬█━░▒▓■]{4}|\[[=#]{3,}>? *\]|[01] ?[km]i?b/s"
-_WORD = r"(?<![\w/.=-])(?:{})(?![\w/-]|\.\w)"
+_WARNING = r"warn(?<!\d warn)(?:ing)?\b|deprecat"
 _HARMLESS = r"\b(?:0|no|without) (?:\w+ )?(?:errors?|fail\w+)|(?:errors?|fail\w*)\s?[:=]\s*0\b|expected fail\w*"
+_STRONG_START = (
+    r"\W*+(?:error|fail(?:ed|ures?)?)(?![\w.(-])|e(?: {2,}|: )\S|not ok\b|[✗✖✘✕❌\u00d7●!] |1\)(?: |$)|\*\* \("
+    r"|killed\b|caused by|exception in"
+)
 _STRONG = (
-    r"(?<!_)(?:error|exception|failure|fatal|panic)(?:\[\w+\]| [a-z]+[01]+)?(?: ?:(?!:)|!)|\[(?:error|fail|fatal)"
-    r"|^\W*(?:error|fail(?:ed|ures?)?)(?![\w.(-])|^e(?: {2,}|: )\S|^not ok\b|^[✗✖✘✕❌\u00d7●!] |^1\)(?: |$)"
-    r"|traceback \(most|panicked at|undefined (?:reference|symbol)|segmentation fault|assert\w* ?fail"
-    r"|\bfail(?:ed)?\W*(?:\(.*\)|\[.*\])?$|\b1 (?:\w+ )?(?:fail\w+|errors?)\b|^\*\* \(|command not found"
-    r"|: not found$|^killed\b|out of memory|no output has been|exceeded the max|^caused by|^exception in"
+    "|".join(
+        rf"{word}(?<!_{word})(?:\[\w+\]| [a-z]+[01]+)?(?: ?:(?!:)|!)"
+        for word in ("error", "exception", "failure", "fatal", "panic")
+    )
+    + r"|\[(?:error|fail|fatal)|traceback \(most|panicked at|undefined (?:reference|symbol)|segmentation fault"
+    r"|assert\w* ?fail|fail(?<!\wfail)(?:ed)?\W*(?:\(.*\)|\[.*\])?$|1(?<!\w1) (?:\w+ )?(?:fail\w+|errors?)\b"
+    r"|command not found|: not found$|out of memory|no output has been|exceeded the max"
 )
-_MEDIUM = (
-    r"errors?|errored|err!|fail(?:s|ed|ures?|ing)?|fatal|exceptions?|abort(?:ed|ing)?|crash(?:ed)?|cannot|can't"
-    r"|(?:could|does|did) ?n[o']t|unable to|no such|denied|refused|rejected|timed out|invalid|unexpected|expected"
-    r"|undefined|unresolved|missing|conflicts?|exceeded|mismatch|violations?|offenses?|problems?|illegal|unknown|wrong"
-    r"|not (?:found|available|allowed|defined|supported|permitted|installed)|unrecogni[sz]ed|unsupported|incompatible"
-    r"|broken|terminated|sig(?:segv|abrt|kill)|✖|✗|^diff --git|^@@"
+_HINT_WORDS = (
+    "error errors errored err fail fails failed failure failures failing fatal exception exceptions abort aborted "
+    "aborting crash crashed cannot unable denied refused rejected invalid unexpected expected undefined unresolved "
+    "missing conflict conflicts exceeded mismatch violation violations offense offenses problem problems illegal "
+    "unknown wrong unrecognised unrecognized unsupported incompatible broken terminated sigsegv sigabrt sigkill ✖ ✗ @@"
 )
-_PLACE = r"\w\.[a-z]\w{0,5}(?::1|\(1|\", line 1| line 1)"
+_HINT = (
+    r"n(?:'t|ot(?<=[ds] not)) |no such|timed out|diff --git"
+    r"|not (?:found|available|allowed|defined|supported|permitted|installed)"
+)
+_PLACE = r"\.(?<=\w\.)[a-z]\w{0,5}(?::1|\(1|\", line 1| line 1)"
+_SEPARATORS = bytes.maketrans(b":;,!?()[]{}<>'\"`*|", b" " * 18)
 
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
+
+
+@cache
+def _hint_words() -> frozenset[bytes]:
+    return frozenset(_HINT_WORDS.encode().split())
+
+
+def _words(shape: str) -> list[bytes]:
+    """A path or an option stays whole, so that `src/error.c` is no hint."""
+    return f"{shape} ".replace(". ", " ").encode().translate(_SEPARATORS).split()
 
 
 def shapes(text: str) -> list[str]:
@@ -82,29 +104,35 @@ def shapes(text: str) -> list[str]:
 def judge(shape: str) -> Signal:
     if shape.count("\ufffd") * 6 > len(shape):
         return Signal("binary")
-    if _compiled(_STEP).match(shape):
+    if shape.startswith(_STEP):
         return Signal("step")
     if "exit" in shape and (ended := _compiled(_STEP_END).match(shape)):
         return Signal("step_failed", 0.3) if ended["code"] == "1" else Signal("step_passed")
     if ("exit" in shape or "code" in shape or "***" in shape) and _compiled(_EXIT).search(shape):
         return Signal("exit", max(0.3, _strength(shape) * 0.7))
-    if _compiled(_ROUTINE).match(shape) or (_compiled(f"{_PASSED}|{_BAR}").search(shape) and " fail" not in shape):
+    if _is_routine(shape):
         return Signal("routine")
     strength = _strength(shape)
-    if ("warn" in shape or "deprecat" in shape) and _compiled(r"(?<!\d )warn(?:ing)?\b|deprecat").search(shape[:200]):
-        return Signal("warning", strength / 4) if "error:" not in shape else Signal("plain", strength)
-    if strength < 1 and _compiled(LIBRARY).search(shape.replace("python1", "python3")):
+    if ("warn" in shape or "deprecat" in shape) and "error:" not in shape and _compiled(_WARNING).search(shape, 0, 200):
+        return Signal("warning", strength / 4)
+    if strength < 1 and _compiled(LIBRARY).search(shape):
         return Signal("library_frame", strength / 2)
     return Signal("plain", strength)
 
 
+def _is_routine(shape: str) -> bool:
+    if _compiled(_ROUTINE).match(shape):
+        return True
+    return " fail" not in shape and _compiled(_PASSED_OR_PROGRESS).search(shape) is not None
+
+
 def _strength(shape: str) -> float:
-    if "0" in shape or "no " in shape or "expected f" in shape:
+    if "error" in shape or "fail" in shape:
         shape = _compiled(_HARMLESS).sub("", shape)
-    if _compiled(_STRONG).search(shape):
+    if _compiled(_STRONG_START).match(shape) or _compiled(_STRONG).search(shape):
         return 1.0
     placed = _compiled(_PLACE).search(shape) is not None
-    if _compiled(_WORD.format(_MEDIUM)).search(shape):
+    if not _hint_words().isdisjoint(_words(shape)) or _compiled(_HINT).search(shape):
         return 0.7 if placed else 0.45
     return 0.25 if placed else 0.0
 

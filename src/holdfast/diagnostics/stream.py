@@ -41,7 +41,7 @@ class Block:
         if b"\r" in data:
             data = b"\n".join([_overwritten(line) if b"\r" in line else line for line in data.split(b"\n")])
         data = b"\n" + data
-        return _CI_TIMESTAMP.sub(b"\n", data) if b"Z" in data else data
+        return _CI_TIMESTAMP.sub(b"\n", data) if b"Z " in data else data
 
     @cached_property
     def shapes(self) -> list[bytes]:
@@ -95,7 +95,7 @@ def uncoloured(raw: bytes) -> bytes:
 def _overwritten(line: bytes) -> bytes:
     """What follows the last carriage return, unless that would drop an error."""
     line = line.rstrip(b"\r ")
-    error = re.search(rb"rror[: ]", line)
+    error = re.search(rb"rror[: ]", line) if b"rror" in line else None
     return line[line.rfind(b"\r", 0, error.start() if error else None) + 1 :]
 
 

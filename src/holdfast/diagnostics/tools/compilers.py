@@ -27,7 +27,9 @@ FORMATS = (
     Format("cc", " error: ", rf"(?![^:\n]*\.(?:pyi?|java):){_AT}: (?:fatal )?error: {_MESSAGE}"),
     Format("ld", ": undefined reference", rf"(?:\S+ld: )?{_FILE}:\S+ (?P<message>undefined reference to .+)"),
     Format("ruff", "--> ", rf"(?P<message>(?:[A-Z]+\d+|[a-z]+(?:-[a-z]+)+:) .+){_ARROW}"),
-    Format("ruff", ".py", rf"(?=[^:\n]*\.pyi?:){_AT}: (?P<message>(?:[A-Z]+\d+|[a-z]+(?:-[a-z]+)+:) .+)"),
+    Format(
+        "ruff", ".py", rf"(?=[^:\n]*+:\d)(?=[^:\n]*\.pyi?:){_AT}: (?P<message>(?:[A-Z]+\d+|[a-z]+(?:-[a-z]+)+:) .+)"
+    ),
     Format("tsc", "error TS", rf"(?P<file>\S.*?)\((?P<line>\d{{1,9}}),\d+\): error {_MESSAGE}"),
     Format("tsc", "error TS", rf"(?:{_AT} - )?error (?P<message>TS\d+: .+)"),
     Format("cargo", "--> ", rf"(?P<message>error[:\[].+){_ARROW}"),

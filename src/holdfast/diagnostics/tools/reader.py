@@ -14,7 +14,7 @@ MAX_DIAGNOSTICS = 50_000
 MAX_MESSAGE = 300
 LOOKAHEAD, LOOKBEHIND = 64_000, 20_000
 
-LIBRARY = r"site-packages|dist-packages|node_modules|\bnode:|/lib/python\d|<frozen |<string>|/rustc/|/\.cargo/|/go/src/"
+LIBRARY = r"-packages/|node_modules|node:\w|/lib/python\d|<frozen |<string>|/rustc/|/\.cargo/|/go/src/(?![\w-]+\.)"
 
 Handler = TypeVar("Handler", bound=Callable[..., None])
 
@@ -55,7 +55,7 @@ class Rule:
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
-        return re.compile(rf"\n(?:{self.pattern}) *$", re.MULTILINE)
+        return re.compile(rf"\n(?:{self.pattern})(?<! ) *+$", re.MULTILINE)
 
 
 class Reader:

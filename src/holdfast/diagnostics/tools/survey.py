@@ -85,16 +85,15 @@ def _narrowed(text: str) -> str:
     return "\n".join([line[:_LONGEST_LINE] for line in text.split("\n")])
 
 
-def _matches(rule: Rule, text: str, done: int) -> Iterator[re.Match[str]]:
-    """Where the clue is rare, only its lines and those just above are tried. `done` is where to start."""
-    if text.count(rule.clue, done) > 500:
-        yield from rule.regex.finditer(text, done)
-        return
-    while (clue := text.find(rule.clue, done)) >= 0:
+def _matches(rule: Rule, text: str, start: int) -> Iterator[re.Match[str]]:
+    """Tries only the lines with the clue and those just above them, unless the clue proves common."""
+    for _ in range(200):
+        clue = text.find(rule.clue, start)
+        if clue < 0:
+            return
         line = text.rfind("\n", 0, clue)
-        stop = text.find("\n", clue) % (len(text) + 1)
-        above = text.rfind("\n", done, line)
-        for start in (above, line):
-            if start >= 0 and (match := rule.regex.match(text, start)):
+        for place in (text.rfind("\n", start, line), line):
+            if place >= 0 and (match := rule.regex.match(text, place)):
                 yield match
-        done = stop
+        start = text.find("\n", clue) % (len(text) + 1)
+    yield from rule.regex.finditer(text, start)
