@@ -8,7 +8,7 @@
 A reply is {"text": "Look.", "calls": [{"name": "shell", "args": {"command": "ls"}}]}; either part may be left out.
 
 `show` prints the request that waits for a reply. `reply` answers it and prints the next: only the new part if it
-extends the one before, else all of it, marked as a rebuild. DIR keeps every request and reply.
+extends an earlier one, else all of it, marked as a rebuild. DIR keeps every request and reply.
 """
 
 import argparse
@@ -26,12 +26,13 @@ from support.wire_requests import FROM_MODEL
 POLL_SECONDS = 0.05
 
 
-def render(request, earlier):
-    if earlier and request.extends(earlier):
-        heading, parts = "continued", []
+def render(request, seen):
+    """What is new in a request. After a helper has answered, it extends an older request than the last."""
+    if earlier := next(filter(request.extends, reversed(seen)), None):
+        heading, parts = f"extends request {seen.index(earlier) + 1}", []
         items = [item for item in request.items[len(earlier.items) :] if item.kind not in FROM_MODEL]
     else:
-        heading, items = "REBUILD" if earlier else "first", request.items
+        heading, items = "REBUILD" if seen else "first", request.items
         parts = [f"--- system\n{request.system}", "--- tools", *map(json.dumps, request.tools)]
     parts += [f"--- {item.kind} {item.name}".rstrip() + f"\n{item.text}" for item in items]
     return "\n".join([f"=== {heading}, about {request.tokens} tokens", *parts, ""])
@@ -48,12 +49,12 @@ def serve(folder):
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         sys.exit(f"{folder} is not empty. Name a new folder.")
-    seen, lock = [None], threading.Lock()
+    seen, lock = [], threading.Lock()
 
     def respond(request):
         with lock:
-            path = folder / f"{len(seen):05}.request"
-            publish(path, render(request, seen[-1]))
+            path = folder / f"{len(seen) + 1:05}.request"
+            publish(path, render(request, seen))
             seen.append(request)
         while not path.with_suffix(".reply").exists():
             time.sleep(POLL_SECONDS)
