@@ -1,0 +1,1 @@
+"""Facts and documents that outlast a task, and the search over them."""

@@ -1,0 +1,68 @@
+"""Guesses which facts disagree. A guess orders and annotates facts; it never retires one."""
+
+import json
+import time
+from dataclasses import replace
+
+from holdfast.memory.facts import AMONG, Draft, Fact, Facts
+from holdfast.memory.terms import terms
+
+ALIKE = 0.5
+JUST_BEFORE = 600  # seconds
+_FILLER = frozenset(terms("actually use instead always never correction meant wrong sorry rather prefer"))
+
+
+def subject(text: str) -> frozenset[str]:
+    return frozenset(terms(text)) - _FILLER
+
+
+def likeness(one: frozenset[str], other: frozenset[str]) -> float:
+    return 2 * len(one & other) / (len(one) + len(other) or 1)
+
+
+def likely_conflicts(facts: Facts, draft: Draft, least: float = ALIKE) -> list[Fact]:
+    """Current facts that say nearly the same, the nearest first."""
+    own = subject(draft.text)
+    near = facts.numbered(hit.seq for hit in facts.index.search(draft.text)[:20]).values()
+    scored = [(likeness(own, subject(fact.text)), fact) for fact in near if _comparable(fact, draft)]
+    return [fact for score, fact in sorted(scored, key=lambda pair: -pair[0]) if score >= least][:3]
+
+
+def linked(facts: Facts, draft: Draft) -> Draft:
+    """A correction, with the fact that it seems to correct: one on its subject, else the one just before it."""
+    recent = "seq = (SELECT max(seq) FROM facts) AND source = ? AND author = ? AND at > ? AND text != ?"
+    found = likely_conflicts(facts, draft, least=0.25)
+    if not found and not draft.detail:
+        found = facts.current(recent, draft.source, draft.author, (draft.at or time.time()) - JUST_BEFORE, draft.text)
+    return replace(draft, corrects=found[0].id) if found else draft
+
+
+def in_order(facts: Facts, found: list[Fact]) -> list[Fact]:
+    """The facts with their corrections, and of two that seem to disagree, the newer first."""
+    ordered: dict[str, Fact] = {}
+    subjects = {fact.id: subject(fact.text) for fact in found[:50] if not fact.key}
+    for fact in found:
+        rivals = [other for other in found[:50] if other.at > fact.at and _disagree(fact, other, subjects)]
+        for each in (*sorted(rivals, key=lambda other: -other.at), fact):
+            for newer in reversed(_with_corrections(facts, each)):
+                ordered.setdefault(newer.id, newer)
+    ids = json.dumps([fact.corrects for fact in ordered.values() if fact.corrects])
+    texts = {fact.id: fact.text for fact in facts.current(f"id {AMONG}", ids)}
+    return [
+        replace(fact, corrected=texts[fact.corrects]) if fact.corrects in texts else fact for fact in ordered.values()
+    ]
+
+
+def _with_corrections(facts: Facts, fact: Fact) -> list[Fact]:
+    chain = [fact]
+    for link in chain:
+        chain += [newer for newer in facts.current("corrects = ? ORDER BY at", link.id) if newer not in chain]
+    return chain
+
+
+def _disagree(one: Fact, other: Fact, subjects: dict[str, frozenset[str]]) -> bool:
+    return one.id in subjects and other.id in subjects and likeness(subjects[one.id], subjects[other.id]) >= ALIKE
+
+
+def _comparable(fact: Fact, draft: Draft) -> bool:
+    return fact.text != draft.text and fact.kind not in ("command", "fix", "dead_end") and not (fact.key and draft.key)

@@ -1,0 +1,120 @@
+"""The SQLite file of facts and documents. Its format version is the number of migrations applied."""
+
+import fcntl
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from holdfast.base.errors import HoldfastError
+
+FILE_NAME = "memory.db"
+
+# `facts`, `marks` and `versions` only grow. `facts.state`, the passages, the indexes and the vectors derive from them.
+MIGRATIONS = (
+    """
+    CREATE TABLE facts (
+        seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, digest INTEGER NOT NULL, state TEXT NOT NULL,
+        text TEXT NOT NULL, key TEXT, kind TEXT NOT NULL, author TEXT NOT NULL, source TEXT NOT NULL, at REAL NOT NULL,
+        about TEXT, fingerprint TEXT, detail TEXT NOT NULL, corrects TEXT, task TEXT, event INTEGER
+    );
+    CREATE INDEX facts_by_digest ON facts (digest);
+    CREATE INDEX facts_by_key ON facts (key, at) WHERE key IS NOT NULL;
+    CREATE INDEX facts_by_about ON facts (about) WHERE about IS NOT NULL;
+    CREATE INDEX facts_by_corrects ON facts (corrects) WHERE corrects IS NOT NULL;
+    CREATE INDEX facts_by_task ON facts (task, event) WHERE task IS NOT NULL;
+    CREATE INDEX instructions ON facts (at) WHERE kind = 'instruction';
+    CREATE TABLE marks (fact TEXT NOT NULL, state TEXT NOT NULL, at REAL NOT NULL, UNIQUE (fact, state));
+    CREATE TABLE failures (key TEXT NOT NULL, fact TEXT NOT NULL, PRIMARY KEY (key, fact)) WITHOUT ROWID;
+    CREATE TABLE captured (task TEXT PRIMARY KEY, progress TEXT NOT NULL);
+    CREATE VIRTUAL TABLE fact_index USING fts5 (terms, digest UNINDEXED, thread UNINDEXED, tokenize = ascii);
+
+    CREATE TABLE documents (
+        path TEXT PRIMARY KEY, version INTEGER NOT NULL, tags TEXT NOT NULL, stamp TEXT, removed INTEGER NOT NULL
+    );
+    CREATE TABLE versions (
+        path TEXT NOT NULL, number INTEGER NOT NULL, author TEXT NOT NULL, at REAL NOT NULL, text TEXT NOT NULL,
+        PRIMARY KEY (path, number)
+    );
+    CREATE TABLE passages (
+        seq INTEGER PRIMARY KEY, path TEXT NOT NULL, version INTEGER NOT NULL, at REAL NOT NULL,
+        heading TEXT NOT NULL, page INTEGER, start INTEGER NOT NULL, end INTEGER NOT NULL, text TEXT NOT NULL
+    );
+    CREATE INDEX passages_by_path ON passages (path);
+    CREATE VIRTUAL TABLE passage_index USING fts5 (terms, digest UNINDEXED, thread UNINDEXED, tokenize = ascii);
+    CREATE TABLE origins (path TEXT PRIMARY KEY, tags TEXT NOT NULL);
+    CREATE TABLE leases (path TEXT PRIMARY KEY, holder TEXT NOT NULL, expires REAL NOT NULL);
+
+    CREATE TABLE vectors (digest INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+    """,
+)
+
+
+@contextmanager
+def connect(folder: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
+    """A store that does not exist reads as an empty one."""
+    path = folder / FILE_NAME
+    on_disk = create or path.exists()
+    try:
+        with closing(sqlite3.connect(path if on_disk else ":memory:", timeout=120, isolation_level=None)) as db:
+            if not on_disk:
+                db.executescript("".join(MIGRATIONS))
+            elif _version(db) != len(MIGRATIONS):
+                _migrate(db, path)
+            db.execute("PRAGMA synchronous = NORMAL")
+            db.execute("PRAGMA cache_size = -64000")
+            yield db
+    except sqlite3.DatabaseError as error:
+        raise HoldfastError(
+            f"Cannot use the memory store {path}: {error}. If its disk has room and no other command is writing "
+            "to it, it is damaged: move it aside, then import your last export."
+        ) from error
+
+
+@contextmanager
+def writing(db: sqlite3.Connection) -> Iterator[None]:
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        yield
+
+
+@contextmanager
+def reading(db: sqlite3.Connection) -> Iterator[None]:
+    """Several queries see the store as it was at one moment."""
+    db.execute("SAVEPOINT reading")
+    try:
+        yield
+    finally:
+        db.execute("RELEASE reading")
+
+
+def scrub(db: sqlite3.Connection) -> None:
+    """Deleted text lingers in index segments, free pages and the write-ahead log. Rewrite them all."""
+    with writing(db):
+        for index in ("fact_index", "passage_index"):
+            db.execute(f"INSERT INTO {index} ({index}) VALUES ('rebuild')")
+        db.execute(
+            "DELETE FROM vectors WHERE digest NOT IN "
+            "(SELECT digest FROM fact_index UNION SELECT digest FROM passage_index)"
+        )
+    db.execute("VACUUM")
+    if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        raise HoldfastError("Another process is reading the store, so its log still holds the text. Purge again.")
+
+
+def storable(text: str) -> str:
+    """Without what SQLite cannot hold as text."""
+    return text.encode(errors="replace").decode().replace("\0", "")
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrate(db: sqlite3.Connection, path: Path) -> None:
+    with open(path.with_suffix(".lock"), "a") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        if (found := _version(db)) > len(MIGRATIONS):
+            raise HoldfastError(f"A newer Holdfast wrote {path} (format version {found}). Upgrade this one.")
+        db.execute("PRAGMA journal_mode = WAL")
+        db.executescript(f"BEGIN; {''.join(MIGRATIONS[found:])} PRAGMA user_version = {len(MIGRATIONS)}; COMMIT;")

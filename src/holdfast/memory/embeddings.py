@@ -1,0 +1,123 @@
+"""Search by meaning, with a small local model. Only `download` uses the network."""
+
+import importlib.util
+import os
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, Protocol
+
+from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.memory.database import writing
+from holdfast.memory.index import Hit, Index
+
+MODEL = "Xenova/all-MiniLM-L6-v2"  # stored vectors are this model's: another needs a migration
+MODEL_FILE = "onnx/model_quantized.onnx"
+DIMENSIONS = 384
+MAX_CHARS = 1000
+CATCH_UP = 256  # how many new texts a search embeds before it answers
+MEANING = 0.6  # the weight of similarity; words have the rest
+UNRELATED = 0.25  # below this similarity, only shared words make a match
+
+_TEXTS = {"fact_index": "facts", "passage_index": "passages"}
+
+
+class Embedder(Protocol):
+    def __call__(self, texts: Sequence[str]) -> list[bytes]:
+        """A unit vector of 32-bit floats for each text."""
+
+
+def installed() -> bool:
+    return importlib.util.find_spec("fastembed") is not None
+
+
+def local_model(home: Path) -> Embedder | None:
+    """The model, if it has been downloaded. It is loaded on first use."""
+    if not (next((home / "models").glob(f"*/snapshots/*/{MODEL_FILE}"), None) and installed()):
+        return None
+
+    def embed(texts: Sequence[str]) -> list[bytes]:
+        # One at a time: a quantised model's result depends on the rest of its batch.
+        vectors = _load(home, offline=True).embed([text[:MAX_CHARS] for text in texts], batch_size=1)
+        return [vector.astype("float32").tobytes() for vector in vectors]
+
+    return embed
+
+
+def download(home: Path) -> Embedder:
+    if not installed():
+        raise UsageError("Search by meaning needs an extra: pip install 'holdfast-agent[embeddings]'")
+    if not local_model(home):
+        _load(home, offline=False)
+    embed = local_model(home)
+    assert embed
+    return embed
+
+
+def missing(index: Index, limit: int = -1) -> list[tuple[int, str]]:
+    """The texts that have no vector yet, newest first."""
+    return index.db.execute(
+        f"SELECT i.digest, text FROM {index.table} i JOIN {_TEXTS[index.table]} ON seq = i.rowid "
+        "WHERE i.digest NOT IN (SELECT digest FROM vectors) ORDER BY i.rowid DESC LIMIT ?",
+        (limit,),
+    ).fetchall()
+
+
+def fill(index: Index, embed: Embedder, texts: Sequence[tuple[int, str]]) -> Iterator[int]:
+    """Store vectors for the texts, a few at a time. Yields how many more are done."""
+    for start in range(0, len(texts), 32):
+        digests, batch = zip(*texts[start : start + 32], strict=True)
+        vectors = embed(batch)
+        with writing(index.db):
+            index.db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", zip(digests, vectors, strict=True))
+        yield len(batch)
+
+
+def search(
+    index: Index, query: str, limit: int, embed: Embedder | None, among: Collection[int] | None = None
+) -> list[int]:
+    """The best rows, by words and, given a model, by meaning too."""
+    hits = index.search(query, limit, among)
+    if not embed or not query.strip():
+        return [hit.seq for hit in hits[:limit]]
+    list(fill(index, embed, missing(index, CATCH_UP)))
+    return _fused(hits, _similarities(index, query, embed, among))[:limit]
+
+
+def _similarities(index: Index, query: str, embed: Embedder, among: Collection[int] | None) -> dict[int, float]:
+    import numpy
+
+    rows = index.db.execute(f"SELECT i.rowid, vector FROM {index.table} i JOIN vectors USING (digest)")
+    vectors = {seq: vector for seq, vector in rows if among is None or seq in among}
+    if not vectors:
+        return {}
+    matrix = numpy.frombuffer(b"".join(vectors.values()), "float32").reshape(len(vectors), -1)
+    return dict(zip(vectors, (matrix @ numpy.frombuffer(embed([query])[0], "float32")).tolist(), strict=True))
+
+
+def _fused(hits: Sequence[Hit], similarity: dict[int, float]) -> list[int]:
+    """Each score counts as a share of the best of its kind. A row with no vector yet is judged by its words."""
+    words = {hit.seq: hit.score / hits[0].score for hit in hits}
+    best = max([UNRELATED, *similarity.values()])
+
+    def score(seq: int) -> float:
+        meaning = similarity[seq] / best if seq in similarity else words[seq]
+        return MEANING * meaning + (1 - MEANING) * words.get(seq, 0)
+
+    related = {seq for seq, value in similarity.items() if value >= UNRELATED}
+    return sorted(related | words.keys(), key=lambda seq: (-score(seq), -seq))
+
+
+@cache
+def _load(home: Path, *, offline: bool) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    if all(known["model"] != MODEL for known in TextEmbedding.list_supported_models()):
+        TextEmbedding.add_custom_model(MODEL, PoolingType.MEAN, True, ModelSource(hf=MODEL), DIMENSIONS, MODEL_FILE)
+    try:
+        return TextEmbedding(MODEL, cache_dir=str(home / "models"), threads=1, local_files_only=offline)
+    except Exception as error:  # the hub's client and the runtime each raise their own kinds
+        advice = f"Delete {home / 'models'} to search by words alone." if offline else "Check the network."
+        raise HoldfastError(f"Cannot load the embedding model {MODEL}: {error} {advice}") from error

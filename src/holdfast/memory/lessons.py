@@ -1,0 +1,151 @@
+"""Turns a task's events into facts, with no model."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from holdfast.base.text import clip, listing, one_line
+from holdfast.ledger import events as ev
+from holdfast.ledger.values import Verdict
+from holdfast.memory import statements
+from holdfast.memory.conflicts import likeness, subject
+from holdfast.memory.facts import USER, Draft
+
+RUNTIME, AGENT = "holdfast", "agent"
+MAX_OPEN = 20
+MAX_COMMAND = 200
+
+_LOOKING = re.compile(
+    r"(?:cat|ls|head|tail|grep|rg|find|fd|sed|awk|echo|printf|pwd|wc|which|type|tree|diff|stat|file|sleep|true|test|"
+    r"git|cd|nl|sort|env|date|ps|kill|mkdir|touch|cp|mv|rm|holdfast)\b(?!-)"
+)
+_BUILDING = re.compile(
+    r"(?<![\w.-])(?:make|just|tox|nox|pytest|unittest|mypy|ruff|eslint|tsc|jest|vitest|cmake|ctest|ninja|bazel|mvnw?|"
+    r"gradlew?|rspec|rake|test|build|lint|check|install|sync|migrate|generate|compose|ci)(?![\w/-])"
+)
+_HIDES_STATUS = re.compile(r"[|;\n]|<<|&\s*$")
+
+Diff = Callable[[str, str, Sequence[str]], str]  # between two digests, of these paths
+
+
+@dataclass
+class Broken:
+    """A command or check that is failing, and what has been done since it began to."""
+
+    seq: int
+    digest: str
+    failures: dict[str, str]  # messages, by key
+    paths: list[str] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Progress:
+    """What is carried from one capture to the next."""
+
+    seq: int = 0
+    digest: str = ""
+    said: list[str] = field(default_factory=list)  # the user's latest sentences
+    broken: dict[str, Broken] = field(default_factory=dict)
+
+
+class Lessons:
+    def __init__(self, progress: Progress, diff: Diff) -> None:
+        self._progress, self._diff = progress, diff
+
+    def of(self, entry: ev.Entry) -> list[Draft]:
+        self._progress.seq = entry.seq
+        origin = f"task {entry.task}"
+        return [replace(draft, task=entry.task, event=entry.seq, source=origin) for draft in self._drafts(entry.event)]
+
+    def _drafts(self, event: ev.Event) -> Iterator[Draft]:
+        match event:
+            case ev.TaskStarted():
+                self._progress.digest = event.tree.digest
+                if not event.parent:  # a helper's goal is a model's words
+                    yield from self._said(event.goal)
+            case ev.Noted(kind="fact" | "decision" | "dead_end" as kind):
+                about = next((item for item in event.evidence if not re.fullmatch(r"[oe]\d+", item)), None)
+                yield Draft(event.text, event.key, kind, AGENT, about=about)
+            case ev.DeadEnd():
+                text = f"Tried, and rolled back: {clip(event.tried, 300)}. Why: {clip(event.failed, 300)}"
+                yield Draft(text, kind="dead_end", author=RUNTIME)
+            case ev.FilesChanged():
+                self._changed(event)
+            case ev.Ran(exit_code=int()):
+                yield from self._ran(event)
+            case ev.Checked():
+                yield from self._judged(event.verdict, "")
+            case ev.Judged():
+                yield from self._judged(event.verdict, event.summary)
+            case ev.RolledBack():
+                kept = {name: broken for name, broken in self._progress.broken.items() if broken.seq <= event.to}
+                self._progress.broken = kept
+            case ev.UserSaid() | ev.Requested():
+                yield from self._said(event.text)
+
+    def _said(self, message: str) -> Iterator[Draft]:
+        for kind, sentence in statements.lasting(message):
+            detail = ""
+            if kind == "correction" and self._progress.said:
+                topic = subject(sentence)
+                detail = max(reversed(self._progress.said), key=lambda said: likeness(topic, subject(said)))
+            yield Draft(sentence, kind=kind, author=USER, detail=detail)
+        latest = [one_line(sentence, 200) for sentence in statements.sentences(message)]
+        self._progress.said = [*self._progress.said, *latest][-12:]
+
+    def _changed(self, event: ev.FilesChanged) -> None:
+        self._progress.digest = event.digest
+        for broken in self._progress.broken.values() if event.by in ("agent", "foreign") else ():
+            broken.paths = list(dict.fromkeys([*broken.paths, *(change.path for change in event.changes)]))[:200]
+
+    def _ran(self, event: ev.Ran) -> Iterator[Draft]:
+        command = event.command.strip()
+        if event.exit_code:
+            self._failed(command, dict.fromkeys(event.failures, ""))
+            return
+        if event.failures and _HIDES_STATUS.search(command):  # as in `pytest | tail`
+            self._failed(command, dict.fromkeys(event.failures, ""))
+            return
+        yield from self._passed(command, "")
+        action = re.sub(r"^cd \S+ && ", "", command)
+        if len(command) > MAX_COMMAND or _LOOKING.match(action) or _HIDES_STATUS.search(command):
+            return
+        for broken in self._progress.broken.values():
+            broken.commands = [*broken.commands, command][-3:]
+        if _BUILDING.search(action) and not re.search(r"::| -[kc] ", action):
+            yield Draft(f"This command worked: `{command}`", kind="command", author=RUNTIME)
+
+    def _judged(self, verdict: Verdict, summary: str) -> Iterator[Draft]:
+        for result in verdict.results:
+            if not result.passed:
+                self._failed(result.name, {failure.key: failure.message for failure in result.failures[:20]})
+            elif not (verdict.violations or verdict.findings):
+                yield from self._passed(result.name, summary)
+
+    def _failed(self, name: str, failures: dict[str, str]) -> None:
+        progress = self._progress
+        earlier = progress.broken.get(name)
+        if failures and not (earlier and earlier.failures.keys() & failures.keys()):
+            progress.broken.pop(name, None)
+            progress.broken[name] = Broken(progress.seq, progress.digest, failures)
+            progress.broken = dict(list(progress.broken.items())[-MAX_OPEN:])
+
+    def _passed(self, name: str, summary: str) -> Iterator[Draft]:
+        if not (broken := self._progress.broken.pop(name, None)):
+            return
+        for other, same in list(self._progress.broken.items()):
+            if same.failures.keys() <= broken.failures.keys():
+                del self._progress.broken[other]
+        diff = self._diff(broken.digest, self._progress.digest, broken.paths) if broken.paths else ""
+        if not diff and not broken.commands:
+            return  # it passed by itself
+        remedy = (
+            f"changing {listing(broken.paths, 5)}"
+            if diff
+            else "running " + ", ".join(f"`{c}`" for c in broken.commands)
+        )
+        failures = [one_line(f"{key} ({why})" if why else key, 160) for key, why in broken.failures.items()]
+        text = f"{listing(failures, 2)} failed in `{one_line(name, 80)}`, and passed after {remedy}."
+        text += f" The agent's account: {one_line(summary, 200)}" if summary else ""
+        yield Draft(text, kind="fix", author=RUNTIME, detail=diff, failures=tuple(broken.failures))

@@ -1,0 +1,150 @@
+"""Where the sections of each kind of document start. `Starts` maps a position in the lines to a heading."""
+
+import re
+from collections.abc import Iterator
+from html.parser import HTMLParser
+from typing import Any
+
+from holdfast.base.text import one_line
+from holdfast.memory.passages import Line, Section
+from holdfast.workspace.symbols import outline
+
+Starts = dict[int, str]
+
+MAX_PARSED_CHARS = 1_000_000
+_METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
+_INLINE = re.compile(r"a|abbr|b|cite|code|em|font|i|kbd|mark|s|samp|small|span|strong|sub|sup|td|th|tt|u|var")
+
+
+class _Trail:
+    """The headings above a place: `Setup > Linux`."""
+
+    def __init__(self) -> None:
+        self._titles: dict[int, str] = {}
+
+    def enter(self, level: int, title: str) -> str:
+        self._titles = {above: text for above, text in self._titles.items() if above < level}
+        self._titles[level] = one_line(title, 80)
+        return " > ".join(self._titles.values())
+
+
+def markdown(lines: list[Line]) -> Starts:
+    starts, trail, fence = {}, _Trail(), ""
+    texts = [text.rstrip() for _, text in lines]
+    for position, text in enumerate(texts):
+        if mark := re.match(r"\s*(`{3,}(?!.*`)|~{3,})", text):
+            fence = "" if fence and mark[1].startswith(fence) else fence or mark[1]
+        elif fence:
+            continue
+        elif title := re.match(r" {0,3}(#{1,6})\s+(.+)", text):
+            starts[position] = trail.enter(len(title[1]), title[2].removesuffix(" " + title[1]))
+        elif re.fullmatch(r"={3,}|-{3,}", text) and _stands_alone(texts, position - 1):
+            starts[position - 1] = trail.enter(1 if text[0] == "=" else 2, texts[position - 1])
+    return starts
+
+
+def _stands_alone(texts: list[str], position: int) -> bool:
+    return position >= 0 and bool(texts[position]) and (position == 0 or not texts[position - 1])
+
+
+def source(path: str, text: str) -> Starts:
+    """Each function, method and type, with the comment above it."""
+    symbols = outline(path, text.encode()) if len(text) <= MAX_PARSED_CHARS else ()
+    symbols = tuple(symbol for symbol in symbols if symbol.kind not in ("variable", "constant", "field"))
+    starts, lines = {symbol.end: symbol.name.rpartition(".")[0] for symbol in symbols}, text.split("\n")
+    for symbol in symbols:
+        first = symbol.start - 1
+        while first and lines[first - 1].lstrip().startswith(("#", "//", "/*", "*")):
+            first -= 1
+        starts[first] = symbol.name
+    return starts
+
+
+def html(text: str) -> tuple[list[Line], Starts]:
+    """The visible text, numbered by the lines of the source."""
+    page = _Page()
+    page.feed(text)
+    page.close()
+    page.end_line()
+    return page.lines, page.starts
+
+
+class _Page(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[Line] = []
+        self.starts: Starts = {}
+        self._trail, self._hidden, self._text, self._number = _Trail(), "", "", 0
+        self._heading = 0  # the position at which the latest one began
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        if tag in ("script", "style", "template", "nav", "svg"):
+            self._hidden = self._hidden or tag
+        if not _INLINE.fullmatch(tag):
+            self.end_line()
+        if re.fullmatch("h[1-6]", tag):
+            self._heading = len(self.lines)
+        self._text += " | " if tag in ("td", "th") and self._text.strip() else ""
+
+    def handle_endtag(self, tag: str) -> None:
+        self._hidden = "" if tag == self._hidden else self._hidden
+        if not _INLINE.fullmatch(tag):
+            self.end_line()
+        if re.fullmatch("h[1-6]", tag) and (title := " ".join(text for _, text in self.lines[self._heading :][:3])):
+            self.starts[self._heading] = self._trail.enter(int(tag[1]), title)
+
+    def handle_data(self, data: str) -> None:
+        for offset, part in enumerate(data.split("\n") if not self._hidden else ()):
+            if offset:
+                self.end_line()
+            self._number, self._text = self.getpos()[0] + offset, self._text + part
+
+    def end_line(self) -> None:
+        if text := " ".join(self._text.split()):
+            self.lines.append((self._number, text))
+        self._text = ""
+
+
+def openapi(text: str) -> list[Section]:
+    """A section for each operation and component, however the file is laid out. Empty if it is no API description."""
+    import yaml
+
+    # The one thing in JSON that is not YAML is a tab between tokens.
+    text = text.replace("\t", " ") if text.lstrip().startswith("{") else text
+    try:
+        top = _entries(yaml.compose(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+    except yaml.YAMLError as error:
+        raise ValueError(f"not valid YAML or JSON: {one_line(str(error), 160)}") from error
+    if not top.keys() & {"openapi", "swagger"}:
+        return []
+    sections, seen = list[Section](), set[int]()
+    for name, node in top.items():
+        for heading, part in _parts(name, node):
+            sections.append((heading, list(_flattened(heading, part, seen, 0))))
+    return sections
+
+
+def _parts(name: str, node: Any) -> Iterator[tuple[str, Any]]:
+    if name not in ("paths", "webhooks", "components", "definitions"):
+        yield name, node
+        return
+    for group, members in _entries(node).items():
+        for member, part in _entries(members).items() if name != "definitions" else [("", members)]:
+            yield f"{member.upper()} {group}" if member in _METHODS else f"{group} {member}".strip(), part
+
+
+def _entries(node: Any) -> dict[str, Any]:
+    return {str(key.value): value for key, value in node.value} if node and node.id == "mapping" else {}
+
+
+def _flattened(name: str, node: Any, seen: set[int], depth: int) -> Iterator[Line]:
+    """An outline of names and values. What an alias repeats is given once."""
+    first, label = node.start_mark.line + 1, f"{' ' * depth}{name}:"
+    if node.id == "scalar":
+        yield first, f"{label} {' '.join(node.value.split())}"
+    elif id(node) not in seen:
+        seen.add(id(node))
+        yield first, label
+        children = _entries(node).items() if node.id == "mapping" else (("-", item) for item in node.value)
+        for key, child in children:
+            yield from _flattened(key, child, seen, depth + 1)
