@@ -120,3 +120,13 @@ def test_a_budget_too_small_is_refused_before_anything_starts(box):
     with pytest.raises(UsageError, match=r"budget of 500 tokens is too small"):
         box.run(done(), budget=500)
     assert box.json("tasks") == []
+
+
+def test_results_that_the_model_has_not_seen_survive_a_rebuild(empty):
+    files = {f"{name}.txt": "".join(f"{name} line {number}\n" for number in range(150)) for name in "ab"}
+    filler = [shell(f"seq -f 'filler {number} %g' 200") for number in range(30)]
+    batch = [read("a.txt"), read("b.txt"), shell("seq -f 'found %g' 150")]
+    for count in range(4, 12, 2):
+        empty.put(files).run(*filler[:count], batch, checks=(), budget=8000)
+        seen = "\n".join(message.text for message in empty.api.context().prompt.messages)
+        assert all(words in seen for words in ("a line 149", "b line 149", "found 150"))

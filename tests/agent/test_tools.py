@@ -56,7 +56,7 @@ def test_only_a_reduction_enters_the_prompt_and_the_rest_stays_reachable(empty):
     assert all(words in reduced for words in ("exit 3", "error: the cause", "read o1"))
     assert "compiling unit 4321" in by_line
     assert "linking unit 77" in by_pattern
-    assert found.splitlines()[1].startswith("o1:6235 ")
+    assert found.startswith("o1:6235 ")
 
 
 def test_a_time_out_ends_the_whole_process_group(empty):

@@ -54,7 +54,7 @@ def test_the_working_set_is_read_afresh_with_one_copy_of_each_region():
 
 def test_an_edit_moves_the_regions_below_it():
     state = state_after(*step(ev.Saw(Region("a.py", 500, 510))), *step(ev.Saw(Region("a.py", 30, 37), True, shift=7)))
-    regions = opening(state, {"a.py": numbered("a", 1000)}).regions
+    regions = opening(state, {"a.py": numbered("a", 1000)}, 48_000).regions
     assert [(region.start, region.end) for region in regions] == [(10, 57), (507, 517)]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from holdfast.base import records
 from holdfast.base.errors import HoldfastError
+from holdfast.context import wording
 from holdfast.context.prompt import ToolSchema
 from holdfast.ledger.values import Call, NoteKind, PlanStep
 
@@ -99,9 +100,12 @@ class CallRefused(HoldfastError):
 
 def schemas(preset: str) -> tuple[ToolSchema, ...]:
     return tuple(
-        ToolSchema(tool.__name__.lower(), " ".join((tool.__doc__ or "").split()), records.schema(tool))
-        for tool in PRESETS[preset]
+        ToolSchema(tool.__name__.lower(), _description(tool, preset), records.schema(tool)) for tool in PRESETS[preset]
     )
+
+
+def _description(tool: type[Arguments], preset: str) -> str:
+    return wording.HELPER_DONE if (tool, preset) == (Done, "helper") else " ".join((tool.__doc__ or "").split())
 
 
 def parse(call: Call, preset: str) -> Arguments:

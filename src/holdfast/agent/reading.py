@@ -18,6 +18,8 @@ from holdfast.verify.commands import simple_commands
 from holdfast.workspace.files import FileRefused
 from holdfast.workspace.symbols import outline
 
+SMALL_OUTLINE = 8  # symbols; with fewer, the outline tells little, so the first page comes with it
+
 
 def read(task: Task, call: Read, limit: int, waiting: bool) -> str:
     """`limit` is in bytes. While the agent is `waiting` on a job, reading again is polling."""
@@ -39,12 +41,13 @@ def read(task: Task, call: Read, limit: int, waiting: bool) -> str:
     if call.pattern:
         found = page(io.BytesIO(text.encode()), start=start, end=call.end, pattern=call.pattern, max_chars=limit // 2)
         return f"[output for {path}]\n{found}"
-    if call.start is None and call.end is None and size(text) > limit and (summary := _outline(path, text, limit)):
+    summary = _outline(path, text, limit) if call.start is None and call.end is None and size(text) > limit else ""
+    if summary.count("\n") >= SMALL_OUTLINE:
         return summary
-    shown, region = _excerpt(path, text, start, call.end, limit)
+    shown, region = _excerpt(path, text, start, call.end, limit - size(summary))
     warnings = [] if waiting else list(loops.before_read(task.state, region))
     task.record(Saw(region), *warnings)
-    return "\n".join([shown, *(f"[{warning.text}]" for warning in warnings)])
+    return "\n".join([shown, *summary.split("\n")[1:], *(f"[{warning.text}]" for warning in warnings)])
 
 
 def _excerpt(path: str, text: str, start: int, end: int | None, limit: int) -> tuple[str, Region]:

@@ -8,8 +8,9 @@ from holdfast.agent.limits import Limits
 from holdfast.agent.reading import note_files_viewed, read
 from holdfast.base.errors import UsageError
 from holdfast.base.text import clip, fenced, listing, one_line, plural
-from holdfast.context.brief import describe_result, describe_symbols, step_line
-from holdfast.context.budget import Allowance
+from holdfast.context.brief import describe_result, describe_symbols, step_line, worth_showing
+from holdfast.context.budget import Allowance, result_room
+from holdfast.diagnostics.commands import is_answer
 from holdfast.kernel import history, tasks, views
 from holdfast.kernel.claims import claim
 from holdfast.kernel.commands import CommandRefused, Commands
@@ -39,9 +40,12 @@ class Tools:
         assert state.run
         return Allowance(state.epoch.opened.ceiling if state.epoch else state.run.budget.prompt, state.bytes_per_token)
 
+    def _room(self, wanted: int) -> int:
+        return min(wanted, result_room(self.task.state, self._allowance))
+
     def carry_out(self, call: Call) -> ev.CallFinished:
         """What goes wrong with a call is the model's to read, and never ends the run."""
-        self.commands.max_chars = self._allowance.output
+        self.commands.max_chars = self._room(self._allowance.output)
         try:
             return ev.CallFinished(call.id, self._dispatch(calls.parse(call, self.preset)))
         except (calls.CallRefused, CommandRefused, FileRefused, UsageError) as refusal:
@@ -56,7 +60,7 @@ class Tools:
             case calls.Shell():
                 return self._shell(call)
             case calls.Read():
-                return read(self.task, call, self._allowance.read, self.commands.busy)
+                return read(self.task, call, self._room(self._allowance.read), self.commands.busy)
             case calls.Edit():
                 return self._edit(call)
             case calls.Search():
@@ -77,11 +81,19 @@ class Tools:
             raise calls.CallRefused("`shell` needs a `command` without NUL bytes, and a `timeout` above 0.")
         if call.background:
             output = self.commands.start_for_agent(self.task, call.command)
+            if ended := [end.report() for _, end in self.commands.ended_jobs(self.task, output)]:
+                return f"It ended at once.\n{ended[0]}"
             return f"Started in the background.\n{read(self.task, calls.Read(output), self._allowance.output, True)}"
+        if is_answer(call.command):
+            self.commands.max_chars = self._room(max(self._allowance.output, self._allowance.read // 2))
         timeout = min(call.timeout or SHELL_SECONDS, self._limits.seconds_left())
         outcome = self.commands.run_for_agent(self.task, call.command, timeout)
         note_files_viewed(self.task, call.command, outcome.diagnosis.text)
-        repeats = self._warn(loops.after_failure(self.task.state)) if outcome.signature else ""
+        repeats = (
+            self._warn(loops.after_failure(self.task.state))
+            if outcome.exit.code and outcome.diagnosis.diagnostics
+            else ""
+        )
         return outcome.report() + repeats + self._drift_since(outcome.before)
 
     def _edit(self, call: calls.Edit) -> str:
@@ -123,7 +135,7 @@ class Tools:
         problems = [*verdict.violations, *verdict.findings, *verdict.remarks]
         lines += [f"- {one_line(str(problem), 400)}" for problem in problems[:10]]
         lines += [f"- and {len(problems) - 10} more"] * (len(problems) > 10)
-        failed = [result for result in verdict.results if not result.passed and result.diagnosis.strip()]
+        failed = worth_showing(verdict.results)
         for result in verdict.results:
             lines.append(
                 f"- {describe_result(result)}" + (f" (`read {result.output}` for all)" if result in failed else "")

@@ -20,14 +20,20 @@ def event_line(event: ev.Event) -> str | None:
             return f"goal: {one_line(event.goal, 200)}"
         case ev.RunStarted():
             sandbox = "sandboxed" if event.sandboxed else "no sandbox"
+            if event.agents:
+                return f"agent: {', '.join(event.agents)}; checks: {sandbox}"
             return f"model: {', '.join(event.models)}; prompt budget {event.budget.prompt:,} tokens; {sandbox}"
         case ev.Replied():
             return "; ".join(map(call_line, event.calls)) or f"said: {one_line(event.text, 160)}"
         case ev.CallFinished(ok=False):
             return f"  {one_line(event.text, 200)}"
+        case ev.Answered() if event.text:
+            return f"the agent: {one_line(event.text, 200)}"
+        case ev.Acting() if event.paths:
+            return f"edit {listing(event.paths)}"
         case ev.Ran(exit_code=int(code)) if code:
-            return f"  exit {code} ({event.output})" + (f": {listing(event.failures, 3)}" if event.failures else "")
-        case ev.UserSaid():
+            return f"  `{one_line(event.command, 50)}` exited {code} ({event.output}) {event.cause}".rstrip()
+        case ev.UserSaid() | ev.Requested():
             return f"the user: {one_line(event.text, 200)}"
         case ev.Planned() if event.steps:
             return f"plan: {listing([one_line(step.title, 50) for step in event.steps], 6)}"
@@ -55,6 +61,10 @@ def event_line(event: ev.Event) -> str | None:
             return f"model: {event.model} ({one_line(event.reason, 200)})"
         case ev.Delegated():
             return f"  helper {event.task} took {plural(event.steps, 'step')}"
+        case ev.ClientStarted():
+            return f"{event.agent} starts a conversation ({event.output})"
+        case ev.ClientEnded():
+            return f"{event.agent}, after {plural(event.steps, 'step')}: {one_line(event.error or event.said, 200)}"
         case ev.Reviewed():
             return f"the user accepted {plural(len(event.findings), 'finding')}"
     return None
@@ -109,6 +119,10 @@ def report_text(report: Report) -> str:
             *block("Plan", plan if len(plan) > 1 else ()),
             *verdict_lines(map(check_line, report.checks), report.violations, report.findings, report.remarks),
             *block("The agent's reason", report.reasons),
+            *block(
+                "The agent's summary",
+                [report.summary] if report.summary and report.summary not in report.reasons else (),
+            ),
             *block("Changed files", change_lines(report.changes)),
             *block("Changed since the task stopped", change_lines(report.drift)),
             ", ".join(totals),

@@ -38,7 +38,7 @@ def list_tasks(limit: int, as_json: bool) -> None:
     """List the repository's tasks, newest first."""
     with Project() as project:
         found = [tasks.find(project, id) for id in islice(tasks.ids(project, everywhere=True), limit)]
-        rows = [{"task": t.id, "status": views.status_and_reason(t)[0], "goal": t.state.started.goal} for t in found]
+        rows = [{"task": t.id, "status": views.status_and_reason(t)[0], "goal": t.state.goal} for t in found]
     show(
         as_json,
         rows,
@@ -66,6 +66,8 @@ def _log_line(entry: ev.Entry) -> str | None:
     match event := entry.event:
         case ev.Checkpointed():
             return f"checkpoint c{entry.seq} ({event.why}) {event.label}".rstrip()
+        case ev.Ran() if not event.exit_code:
+            return f"  ran `{one_line(event.command)}` ({event.output})"
         case ev.TaskEnded():
             return f"{event.status}: {event.reason}"
     return event_line(event)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from holdfast.base.errors import UsageError
+from holdfast.config.home import state_home
 
 SETTINGS_FILE = "holdfast.toml"
 SHARED_FOLDER = ".holdfast"
@@ -28,14 +29,9 @@ def locate(folder: Path | None = None) -> Places:
     # A home folder that is a repository, for its dotfiles, is not the workspace of every folder below it.
     above = (start, *(parent for parent in start.parents if parent != Path.home().resolve()))
     root = next((place for mark in (".git", SETTINGS_FILE) for place in above if (place / mark).exists()), start)
-    home = state_home()
+    home = Path(state_home())
     shared = home / "projects" / _folder_name(_main_worktree(root))
     return Places(root, home, shared, shared / "workspaces" / _folder_name(root))
-
-
-def state_home() -> Path:
-    default = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "holdfast"
-    return Path(os.environ.get("HOLDFAST_HOME") or default).expanduser().resolve()
 
 
 def user_settings_file() -> Path:

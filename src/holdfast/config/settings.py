@@ -82,9 +82,10 @@ class TaskSettings:
     after_restore: str | None = None
     allow_test_changes: tuple[str, ...] = ()
     journal: bool = False
+    check_seconds: float = 120  # for all the checks, when an agent in a host stops
 
     def __post_init__(self) -> None:
-        _require_positive(self, "attempts")
+        _require_positive(self, "attempts", "check_seconds")
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,12 @@ _STANDING = re.compile(
 )
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|\n")
 
-MESSAGES = "The user's later messages (later ones override earlier ones)"
+MESSAGES = "The user's messages, oldest first (later ones override earlier ones)"
 PLAN, CHANGES, VERDICTS, DEAD_ENDS = "Plan", "Changed files", "Latest verdicts", "Dead ends (do not try these again)"
 _NOTES = {"decision": "Decisions", "finding": "Findings", "fact": "Findings", "hypothesis": "Hypotheses"}
 _SECTIONS = (MESSAGES, PLAN, "Decisions", "Findings", "Hypotheses", DEAD_ENDS, CHANGES, VERDICTS)
 _OMISSION_BYTES = 130
+MESSAGES_WEIGHED = 5000
 
 
 class Rank(IntEnum):
@@ -51,6 +52,9 @@ def heading(state: State) -> str:
     """The part that is never cut."""
     started = state.started
     parts = [f"## Goal\n{started.goal}"]
+    if state.requests:
+        latest = state.requests[-1]
+        parts = [f"## Goal (the user's latest request)\n{clip(latest.text, 3000, f'read e{latest.seq}')}"]
     if started.non_goals:
         parts.append("## Non-goals\n" + "\n".join(f"- {text}" for text in started.non_goals))
     if checks := [
@@ -97,7 +101,9 @@ def is_standing(text: str) -> bool:
 
 
 def _messages(state: State) -> Iterator[Item]:
-    for message in state.messages:
+    for message in state.messages[-MESSAGES_WEIGHED:]:
+        if state.requests and message.seq == state.requests[-1].seq:
+            continue  # it is the goal
         id, text = f"e{message.seq}", message.text
         standing = " ".join(filter(is_standing, _SENTENCE.split(text)))
         rank = Rank.STANDING if standing else Rank.CURRENT if message is state.messages[-1] else Rank.REST
@@ -118,8 +124,10 @@ def _plan(state: State) -> Iterator[Item]:
         suffix = f" This step broke {listing(broke)}; a later step must mend that." if broke else ""
         forms = (f"{title}: {clip(done.summary, 400, f'read {id}')}{suffix}", title + suffix)
         yield Item(PLAN, Rank.STATE if broke else Rank.REST, done.seq, forms, id)
+    for number, title in enumerate(state.ticked, len(state.done) + 1):
+        yield Item(PLAN, Rank.STATE, -100 - number, (f"{number}. [x] {title} (by the agent's word)",), f"step {number}")
     for index, step in enumerate(state.plan):
-        number = len(state.done) + index + 1
+        number = len(state.done) + len(state.ticked) + index + 1
         line = f"{number}. [ ] {step_line(step)}" + ("  <- current step" if index == 0 else "")
         rank = Rank.CURRENT if index == 0 else Rank.STATE if index < 10 else Rank.REST
         yield Item(PLAN, rank, -index, (line, clip(line, 300)), f"step {number}")
@@ -141,6 +149,8 @@ def _dead_ends(state: State) -> Iterator[Item]:
 
 
 def describe_symbols(symbols: Sequence[SymbolChange]) -> str:
+    whole = {(symbol.path, symbol.name) for symbol in symbols if symbol.kind in ("added", "removed")}
+    symbols = [symbol for symbol in symbols if (symbol.path, symbol.name.rpartition(".")[0]) not in whole]
     labels = {"added": "added", "removed": "removed", "signature": "new signature", "changed": "changed"}
     groups = {label: [symbol.name for symbol in symbols if symbol.kind == kind] for kind, label in labels.items()}
     return "; ".join(f"{label} {listing(names)}" for label, names in groups.items() if names)
@@ -168,16 +178,31 @@ def describe_result(result: CheckResult) -> str:
     return "; ".join(filter(None, [f"{result.name}: {outcome}", tests, kept, result.remark]))
 
 
+def worth_showing(results: Sequence[CheckResult]) -> list[CheckResult]:
+    """The failed results, less those whose failures all stand in an earlier one."""
+    shown, keys = [], set[str]()
+    for result in results:
+        own = {failure.key for failure in result.failures}
+        if not result.passed and result.diagnosis.strip() and not (own and own <= keys):
+            shown.append(result)
+            keys |= own
+    return shown
+
+
 def _verdicts(state: State, limit: int) -> Iterator[Item]:
+    explained = worth_showing([result for _, result in state.results.values()])
     for seq, result in state.results.values():
         current = result.digest == state.files.digest
         line = f"- {describe_result(result)}" + ("" if current else " (out of date: files have changed since)")
         forms = [line]
-        if not result.passed and result.diagnosis.strip():
+        if result in explained:
             short = clip(result.diagnosis, limit // 4, f"read {result.output}")
             texts = (result.diagnosis, short) if current else (clip(short, 1000, f"read {result.output}"),)
             forms = [*(f"{line}\n{fenced(text)}" for text in texts), f"{line}; `read {result.output}`"]
         yield Item(VERDICTS, Rank.STATE, seq, tuple(forms), result.output)
+    for age, run in enumerate(reversed(state.failing.values())):
+        line = f"- `{one_line(run.command)}` failed when it last ran ({run.output}): {run.cause}"
+        yield Item(VERDICTS, Rank.STATE, -age, (line,), run.output)
     if (claim := state.claim) and not claim.accepted:
         problems = [*claim.verdict.violations, *claim.verdict.findings]
         text = "\n  ".join([f"- The last claim was refused: {claim.reason}", *map(str, problems[:10])])

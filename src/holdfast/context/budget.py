@@ -8,6 +8,7 @@ from holdfast.ledger.state import State
 
 BYTES_PER_TOKEN = 3
 SPARSEST = 4  # bytes per token; a floor under the count, for servers that report too little
+DENSEST = 1.9
 OUTPUT_CHARS = 4000
 
 
@@ -64,14 +65,28 @@ def prompt_tokens(state: State) -> int:
     return max(counted, tokens(epoch.bytes, SPARSEST))
 
 
+def free_bytes(state: State) -> int:
+    """How much can be added before the ceiling, even if all that is not yet counted proves as dense as hashes."""
+    if not (epoch := state.epoch):
+        return 0
+    ceiling, density = epoch.opened.ceiling * 0.98, min(DENSEST, state.bytes_per_token)
+    by_estimate = (ceiling - prompt_tokens(state)) * state.bytes_per_token
+    at_worst = (ceiling - epoch.reported_tokens) * density - (epoch.bytes - epoch.reported_bytes)
+    return int(min(by_estimate, at_worst) if epoch.reported_tokens else by_estimate)
+
+
+def result_room(state: State, allowance: Allowance) -> int:
+    """Bytes for the next result of a reply: what fits in this epoch, or else what a rebuild can carry over."""
+    returned = sum(len(result.text) for result in state.recent[-1].results) if state.recent else 0
+    return max(free_bytes(state), allowance.share(0.3) - returned, 800)
+
+
 def pressure(state: State) -> Literal["none", "notify", "rebuild"]:
     """Near the ceiling the model is told, gets one more step to take notes, and then the prompt is rebuilt."""
     epoch = state.epoch
     assert epoch
     ceiling, used = epoch.opened.ceiling, prompt_tokens(state)
-    # Twice the estimate for new bytes must fit too: one dense output then cannot break the ceiling.
-    unreported = used - epoch.reported_tokens if epoch.reported_tokens else 0
-    if used + unreported > ceiling * 0.97 or (epoch.notified_at is not None and epoch.turns > epoch.notified_at):
+    if free_bytes(state) < 0 or (epoch.notified_at is not None and epoch.turns > epoch.notified_at):
         return "rebuild" if epoch.items else "none"
-    near = ceiling * (0.65 if epoch.step_ended else 0.80)
+    near = ceiling * (0.70 if epoch.step_ended and len(state.plan) > 1 else 0.80)
     return "notify" if used > near and epoch.turns and epoch.notified_at is None else "none"

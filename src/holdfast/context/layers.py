@@ -6,15 +6,17 @@ from dataclasses import dataclass
 
 from holdfast.base import records
 from holdfast.base.errors import UsageError
-from holdfast.base.text import clip, size
+from holdfast.base.text import clip, listing, size
 from holdfast.context import rules, wording, working_set
 from holdfast.context.brief import Diff, heading, render_brief
 from holdfast.context.budget import Allowance, tokens
 from holdfast.context.files import Files
 from holdfast.context.prompt import Assistant, Message, Prompt, ToolResult, ToolSchema, User
-from holdfast.context.recent import render_recent
+from holdfast.context.recent import render_recent, unseen_bytes
 from holdfast.ledger.events import EpochOpened, Told
 from holdfast.ledger.state import Epoch, State, Use
+
+FRAMING_BYTES = 400  # headings and closing lines
 
 
 @dataclass(frozen=True)
@@ -71,20 +73,25 @@ def open_epoch(
     system = _system(state, setting, int(Allowance(setting.ceiling).instructions * _steady(setting, required)))
     profile = clip(setting.profile, int(allowance.profile * squeeze), "list the files for more")
     brief = render_brief(state, diff, int(allowance.brief * squeeze), history=focus is None)
-    room = spare + required - path_rule_bytes - size(system) - setting.tool_bytes - size(profile) - size(brief)
-    room = max(room, allowance.share(0.05))
+    used = size(system) + setting.tool_bytes + size(profile) + size(brief) + path_rule_bytes + FRAMING_BYTES
 
-    steps = render_recent(list(state.recent), room // 3) if focus is None else ""
+    # What the latest step returned has not been seen yet, so it may take the opening past its usual size.
+    turns = [] if focus else list(state.recent)
+    unseen_files, unseen_rest = unseen_bytes(turns)
+    usual = max(required + spare - used, allowance.share(0.05))
+    room = max(0, min(usual + min(unseen_files + unseen_rest, allowance.share(0.3)), allowance.share(0.88) - used))
+    steps = render_recent(turns, min(usual // 4 + unseen_rest + 500, room * 3 // 4))
     failure = clip(focus.failure, room // 2) if focus else ""
     uses = focus.uses if focus else state.files.uses
     shown, regions = working_set.select(uses, files, room - size(steps) - size(failure))
     path_rules = rules.scoped(state.contract.rules, {region.path for region in regions})
     evidence = _join(
         _section("Your latest steps", steps),
+        wording.RESTARTED if steps and reason == "resume" else "",
         _section(wording.PATH_RULES.rstrip(":"), "\n".join(path_rules)),
-        failure,
         _section("Files in use, as they are on disk now", shown),
-        _closing({region.path for region in regions}, focus),
+        failure,
+        _closing(state, {region.path for region in regions}, focus),
     )
     texts = {"stable": system, "profile": profile, "task": brief, "evidence": evidence}
     layers = {name: tokens(size(text) + setting.tool_bytes * (name == "stable")) for name, text in texts.items()}
@@ -92,10 +99,13 @@ def open_epoch(
     return EpochOpened(reason, system, opening, setting.ceiling, setting.tool_bytes, layers, regions, tuple(path_rules))
 
 
-def _closing(paths: set[str], focus: Focus | None) -> str:
+def _closing(state: State, paths: set[str], focus: Focus | None) -> str:
     if not focus:
-        return wording.CONTINUE if paths else ""
-    return wording.TEXT_ASK_ONE.format(path=min(paths)) if len(paths) == 1 else wording.TEXT_ASK
+        left = [path for path in reversed(state.files.uses) if path not in paths]
+        return _join(
+            wording.CONTINUE * bool(paths), wording.LEFT_OUT.format(paths=clip(listing(left, 5), 200)) * bool(left)
+        )
+    return wording.TEXT_ASK_ONE.format(path=min(paths)) if len(paths) == 1 and focus.failure else wording.TEXT_ASK
 
 
 def _steady(setting: Setting, required: int) -> float:

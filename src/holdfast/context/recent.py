@@ -26,11 +26,19 @@ def call_line(call: Call) -> str:
     return f"{call.name}{':' * (call.name in ('done', 'note'))} {one_line(subject, 160)}{lines}".rstrip()
 
 
+def unseen_bytes(turns: Sequence[Turn]) -> tuple[int, int]:
+    """The size of the latest step's results, which the model has yet to see: files, and the rest."""
+    pairs = list(zip(turns[-1].reply.calls, turns[-1].results, strict=False)) if turns else []
+    files = sum(size(result.text) for call, result in pairs if _is_file(call, result))
+    return files, sum(size(result.text) for _, result in pairs) - files
+
+
 def render_recent(turns: Sequence[Turn], limit: int) -> str:
     """The newest steps with their results, and older ones in a line each."""
     parts: list[str] = []
     for age, turn in enumerate(reversed(turns)):
-        details = (limit // (2 + 2 * age), 0) if age < DETAILED_STEPS else (0,)
+        room = limit - 300 - 150 * len(turn.reply.calls)
+        details = (room, room // 2, 0) if age == 0 else (room // 3, 0) if age < DETAILED_STEPS else (0,)
         forms = (_turn(turn, detail) for detail in details)
         if not (form := next((form for form in forms if size(form) < limit - 70), None)):
             parts.append(f"[Steps 1-{turn.number} are left out; `search` finds their output.]")
@@ -42,20 +50,32 @@ def render_recent(turns: Sequence[Turn], limit: int) -> str:
 
 def _turn(turn: Turn, detail: int) -> str:
     reply = turn.reply
-    said = clip(reply.text.strip(), min(1200, detail // 3)) if detail > 300 else one_line(reply.text, 120)
-    lines = [f"Step {turn.number}: {said}".rstrip()]
-    for index, call in enumerate(reply.calls):
-        result = turn.results[index] if index < len(turn.results) else None
-        lines.append(f"- {call_line(call)} -> {_result(call, result, turn.seq, detail // len(reply.calls))}")
-    return "\n".join(lines)
+    said = clip(reply.text.strip(), min(1200, detail // 4)) if detail > 500 else one_line(reply.text, 120)
+    finished = list(zip(reply.calls, turn.results, turn.result_seqs, strict=False))
+    each = _fair_share(
+        [size(result.text) for call, result, _ in finished if not _is_file(call, result)], detail - size(said)
+    )
+    lines = [f"- {call_line(call)} -> {_result(call, result, seq, each)}" for call, result, seq in finished]
+    lines += [f"- {call_line(call)} -> not finished" for call in reply.calls[len(finished) :]]
+    return "\n".join([f"Step {turn.number}: {said}".rstrip(), *lines])
 
 
-def _result(call: Call, result: CallFinished | None, seq: int, detail: int) -> str:
-    if result is None:
-        return "not finished"
-    first_line = result.text.partition("\n")[0]
-    # The working set has a file's text as it is now; a second, older copy would mislead.
-    is_file = result.ok and call.name in ("read", "edit") and not first_line.startswith("[output")
-    if is_file or detail < 200:
-        return one_line(first_line, 160 if result.ok else 400)
-    return clip(result.text, detail, f"read e{seq}")
+def _fair_share(sizes: Sequence[int], room: int) -> int:
+    """The most that each may take, once the short ones have passed on what they do not need."""
+    for index, needed in enumerate(sorted(sizes)):
+        if needed > (share := room // (len(sizes) - index)):
+            return share
+        room -= needed
+    return max(sizes, default=0)
+
+
+def _is_file(call: Call, result: CallFinished) -> bool:
+    return result.ok and call.name == "read" and not result.text.startswith("[output")
+
+
+def _result(call: Call, result: CallFinished, seq: int, limit: int) -> str:
+    if _is_file(call, result):
+        return result.text.partition("\n")[0]  # the working set has the text as it is now; an older copy would mislead
+    if limit >= min(300, size(result.text)):
+        return clip(result.text, limit, f"read e{seq}")
+    return clip(one_line(result.text, 400), 160 if result.ok else 300, f"read e{seq}")

@@ -19,12 +19,16 @@ def due(state: State) -> Iterator[Told]:
     assert epoch
     for message in state.messages[state.delivered :]:
         yield Told("user", wording.USER_SAID.format(text=message.text))
-    if changes := list(state.files.unannounced.values()):
-        yield Told("files", wording.FOREIGN.format(paths=listing([f"{c.path} ({c.kind})" for c in changes], 20)))
+    yield from others_changes(state)
     if fresh := [rule for rule in rules.scoped(state.contract.rules, epoch.paths) if rule not in epoch.rules]:
         yield Told("rule", "\n".join([wording.PATH_RULES, *fresh]), tuple(fresh))
-    if epoch.turns - epoch.reminded_at >= EVERY_STEPS:
+    if epoch.turns - epoch.reminded_at >= EVERY_STEPS * (2 if state.host else 1):  # a host counts each call
         yield Told("reminder", reminder(state, Allowance(epoch.opened.ceiling).share(0.04)))
+
+
+def others_changes(state: State) -> Iterator[Told]:
+    if changes := sorted(state.files.unannounced.values(), key=lambda change: change.path not in state.files.agent):
+        yield Told("files", wording.FOREIGN.format(paths=listing([f"{c.path} ({c.kind})" for c in changes], 20)))
 
 
 def reminder(state: State, limit: int) -> str:
@@ -32,9 +36,7 @@ def reminder(state: State, limit: int) -> str:
     notes = [entry.note for entry in state.current_notes()]
     in_force = rules.pinned(state.contract.rules) + sorted(state.epoch.rules if state.epoch else ())
     lines = [
-        f"Reminder. Current step: {step_line(state.plan[0])}"
-        if state.plan
-        else f"Reminder. Goal: {state.started.goal}",
+        f"Reminder. Current step: {step_line(state.plan[0])}" if state.plan else f"Reminder. Goal: {state.goal}",
         *[f"The user said: {message.text}" for message in state.messages if is_standing(message.text)][-3:],
         *[f"Rule: {rule[2:]}" for rule in in_force[: MAX_LINES - 12]],
         *[f"Decided: {note.text}" for note in notes if note.kind == "decision"][-3:],

@@ -29,9 +29,12 @@ To see a file first, reply with the line READ: path. To run a command, reply wit
 Never change the tests. The checks run after each change."""
 
 TEXT_ASK = "Reply with the path and the corrected content of the file that needs to change."
-TEXT_ASK_ONE = "Correct {path}. Reply with the whole corrected file in one code fence, and no explanation."
+TEXT_ASK_ONE = "The code in {path} is wrong. Rewrite it to fix this. Reply with the new file in one code fence."
 TEXT_NUDGE = "Your last reply held no file in a code fence, so nothing changed."
-CONTINUE = "Go on from here. The files above are current: there is no need to read them again."
+CONTINUE = "Go on from here. The lines above are current: there is no need to read them again."
+LEFT_OUT = "Used earlier but not shown; `read` them if you need them: {paths}"
+RESTARTED = "The run stopped at this point and has been started again. Any background job was ended."
+HELPER_DONE = "Give your answer, in `summary`."
 
 NUDGE = "Your reply called no tool. Go on with a tool call, or call `done` if the work is finished."
 TRUNCATED = "Your reply was cut at the output limit. Work in smaller pieces, such as several short edits."

@@ -8,7 +8,7 @@ from holdfast.context.files import Files, fingerprint
 from holdfast.ledger.state import Use
 from holdfast.ledger.values import Region
 
-MARGIN = 20  # lines around an edit
+MARGIN = 20  # lines around an edit, where there is room
 BLOCK = 40  # lines; a long region is kept or dropped in pieces of this size
 EDIT_BONUS = 5  # steps by which an edit counts as more recent than a read
 SMALL_FILE = 120  # lines; such a file is shown whole
@@ -52,7 +52,7 @@ def select(uses: Mapping[str, Sequence[Use]], files: Files, limit: int) -> tuple
 
 def _keep(file: _File, use: Use, limit: int) -> int:
     """Keep as much of the use as fits. Returns the bytes that takes."""
-    total, margin = len(file.lines), MARGIN * use.edited
+    total, margin = len(file.lines), min(MARGIN, 3 + limit // 1000) * use.edited
     start, end = max(1, use.region.start - margin), min(total, use.region.end + margin)
     if total <= SMALL_FILE and file.offsets[-1] < limit // 2:
         start, end = 1, total

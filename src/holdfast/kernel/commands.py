@@ -1,6 +1,8 @@
 """Runs a task's commands: the raw output is stored, and a diagnosis comes back."""
 
 import hashlib
+import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -41,12 +43,6 @@ class Outcome:
     def failed(self) -> bool:
         return self.exit.code != 0 or self.exit.timed_out or self.exit.flooded
 
-    @property
-    def signature(self) -> str:
-        """Equal for runs in which the same tests or errors failed with the same messages."""
-        found = sorted((item.key, item.message) for item in self.diagnosis.diagnostics)
-        return hashlib.sha256(ascii(found).encode()).hexdigest()[:16] if found and self.failed else ""
-
     def report(self) -> str:
         """As the model reads it."""
         status = f"exit {self.exit.code}"
@@ -72,10 +68,12 @@ class Commands:
         self._jobs: list[tuple[str, Job, OutputWriter]] = []
         self.sandbox = sandbox
         self.max_chars = OUTPUT_CHARS
+        self.deadline = math.inf  # on the monotonic clock; no command runs past it
 
     def run(self, task: Task, command: str, timeout: float) -> Outcome:
         """Run a command that the user gave, such as a check."""
         writer = self._project.outputs.create(task.id, command)
+        timeout = max(0.01, min(timeout, self.deadline - time.monotonic()))
         try:
             exit = self._shell.run(unmask(command, task.secrets), writer.write, timeout=timeout)
         finally:
@@ -87,24 +85,23 @@ class Commands:
         self._admit(task, command)
         outcome = self.run(task, command, timeout)
         task.observe("agent")
-        failures = tuple(item.key for item in outcome.diagnosis.diagnostics[:20])
-        task.record(Ran(command, outcome.exit.code, outcome.output, failures, outcome.signature))
+        task.record(ran_event(command, outcome.exit.code, outcome.output, outcome.diagnosis))
         return outcome
 
     def start_for_agent(self, task: Task, command: str) -> str:
         """Leave a command running. Returns the id of its output, whose first line says how to stop it."""
         self._admit(task, command)
         writer = self._project.outputs.create(task.id, command)
-        task.record(Ran(command, None, writer.id))
+        task.record(Ran(command, None, writer.id, background=True))
         announced = f'echo "[stop this job with: kill -- -$$]"\n{unmask(command, task.secrets)}'
         self._jobs.append((command, job := self._shell.start(announced, writer.write), writer))
         job.wait(0.3)  # long enough to show a command that fails at once
         return writer.id
 
-    def ended_jobs(self, task: Task) -> Iterator[tuple[str, Outcome]]:
-        """Background jobs that have ended since the last call."""
+    def ended_jobs(self, task: Task, only: str | None = None) -> Iterator[tuple[str, Outcome]]:
+        """Background jobs that have ended since the last call; with `only`, the one with that output."""
         for command, job, writer in list(self._jobs):
-            if exit := job.wait(0):
+            if only in (None, writer.id) and (exit := job.wait(0)):
                 self.look(task)
                 self._jobs.remove((command, job, writer))
                 writer.close()
@@ -143,6 +140,15 @@ class Commands:
         diagnosis = diagnose_stored(self._project, task.id, command, output, exit.code, self.max_chars)
         hint = self.sandbox.explain(diagnosis.text) if self.sandbox and exit.code else None
         return Outcome(exit, output, diagnosis, task.state.files.digest, clip(hint or "", 400))
+
+
+def ran_event(command: str, exit_code: int | None, output: str, diagnosis: Diagnosis) -> Ran:
+    if exit_code == 0:
+        return Ran(command, exit_code, output)
+    found = [(item.key, item.message) for item in diagnosis.diagnostics]
+    signature = hashlib.sha256(ascii(sorted(found)).encode()).hexdigest()[:16] if found else ""
+    cause = ": ".join(found[0]) if found else diagnosis.text.strip().rpartition("\n")[2] if exit_code else ""
+    return Ran(command, exit_code, output, tuple(key for key, _ in found[:20]), signature, cause=one_line(cause, 200))
 
 
 def diagnose_stored(

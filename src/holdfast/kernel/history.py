@@ -10,7 +10,6 @@ from typing import Any, BinaryIO
 from holdfast.base import records
 from holdfast.base.errors import UsageError
 from holdfast.base.text import clip, one_line
-from holdfast.context.recent import call_line
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
 from holdfast.ledger import events as ev
@@ -19,6 +18,7 @@ STORED_ID = re.compile(r"[oe]\d{1,15}")
 SEARCHED_BYTES = 64_000_000  # of the newest output
 HITS = 15
 _HITS_PER_TERM = 200
+_TEXT_FIELDS = ("goal", "text", "summary", "reason", "tried", "failed", "diff", "opening", "command")
 
 
 def open_stored(project: Project, id: str) -> BinaryIO:
@@ -27,7 +27,8 @@ def open_stored(project: Project, id: str) -> BinaryIO:
         return project.outputs.open(id)
     if not (entry := project.ledger.entry(int(id[1:]))):
         raise UsageError(f"There is no event {id}. `holdfast log` shows the ids.")
-    return io.BytesIO("\n".join(_texts(project, entry)).encode(errors="replace"))
+    texts = (getattr(entry.event, name, None) for name in _TEXT_FIELDS)
+    return io.BytesIO("\n".join(filter(None, texts)).encode(errors="replace"))
 
 
 def plain(entry: ev.Entry) -> dict[str, Any]:
@@ -40,16 +41,6 @@ def plain(entry: ev.Entry) -> dict[str, Any]:
     }
 
 
-def _texts(project: Project, entry: ev.Entry) -> Iterator[str]:
-    event = entry.event
-    names = ("goal", "text", "summary", "reason", "tried", "failed", "diff", "opening", "command")
-    yield from (getattr(event, name) for name in names if getattr(event, name, None))
-    if isinstance(event, ev.Replied):
-        later = (later.event for later in project.ledger.entries(entry.task, entry.seq))
-        results = (result for result in later if isinstance(result, ev.CallFinished))
-        yield from (f"{call_line(call)}\n{result.text}" for call, result in zip(event.calls, results, strict=False))
-
-
 def search(task: Task, query: str, limit: int) -> str:
     """The lines of earlier output, notes and messages that hold most of the query's words, newest first."""
     terms = set(re.findall(r"\w+(?:[.\-/]\w+)*", query.lower())) | {query.lower().strip()} - {""}
@@ -60,7 +51,7 @@ def search(task: Task, query: str, limit: int) -> str:
     best = [line for _, _, line in heapq.nsmallest(HITS, hits.values())]
     if not best:
         return "Nothing in earlier output, notes or messages matches. To search the files, use grep in the shell."
-    return clip("\n".join(["[`read` an id with a line range for more]", *best]), limit, "narrow the query")
+    return clip("\n".join([*best, "[`read` an id with a line range for more]"]), limit, "narrow the query")
 
 
 def _sources(task: Task) -> Iterator[tuple[str, str, str]]:

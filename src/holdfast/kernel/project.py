@@ -14,8 +14,9 @@ from holdfast.base.secrets import Masker
 from holdfast.config.load import load_settings
 from holdfast.config.places import locate
 from holdfast.config.settings import StoreSettings
+from holdfast.ledger.events import Checkpointed
 from holdfast.ledger.outputs import Outputs
-from holdfast.ledger.store import Ledger
+from holdfast.ledger.store import NO_TASK, Ledger
 from holdfast.ledger.values import Tree
 from holdfast.workspace import git
 from holdfast.workspace.files import Disk
@@ -60,15 +61,28 @@ class Project:
     def outputs(self) -> Outputs:
         return Outputs(self.ledger, self.places.shared / "outputs", self.masker, int(self.limits.outputs_mb * MB))
 
+    @property
+    def takes_snapshots(self) -> bool:
+        return self.root not in (Path.home().resolve(), Path(self.root.anchor))
+
     @cached_property
     def snapshots(self) -> Snapshots:
-        if self.root in (Path.home().resolve(), Path(self.root.anchor)):
+        if not self.takes_snapshots:
             raise UsageError(f"Holdfast takes no snapshots of {self.root}. Change to a project's folder.")
         return Snapshots(self.root, self.places.own / "snapshots", max_file_bytes=int(self.limits.max_file_mb * MB))
 
     def tree(self, digest: str | None = None) -> Tree:
         """Where the workspace stands; without a digest, a snapshot is taken."""
         return Tree(digest or self.snapshots.take(), *git.position(self.root))
+
+    def recover(self) -> bool:
+        """Complete a restore that a crash cut short, if there is one. What it began from stays within reach."""
+        if restored := self.snapshots.recover():
+            for digest in filter(None, (restored.interrupted, restored.before)):
+                self.ledger.append(
+                    NO_TASK, Checkpointed(self.tree(digest), "undo", "from a rollback that was cut short")
+                )
+        return bool(restored)
 
     @contextmanager
     def exclusive(self, task: str = "") -> Iterator[None]:

@@ -1,7 +1,7 @@
 """A task: its state, kept in step with the ledger and with the files on disk."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Literal
 
 from holdfast.base import records
@@ -9,7 +9,8 @@ from holdfast.base.errors import UsageError
 from holdfast.base.files import write_atomically
 from holdfast.kernel.project import Project
 from holdfast.ledger import events as ev
-from holdfast.ledger.fold import apply, fold
+from holdfast.ledger.cache import load_state
+from holdfast.ledger.fold import apply
 from holdfast.ledger.state import State
 from holdfast.ledger.values import Change
 from holdfast.workspace.change import FileChange
@@ -44,7 +45,7 @@ class Task:
 
     @classmethod
     def load(cls, project: Project, id: str, observer: Observer | None = None, *, dry: bool = False) -> "Task":
-        if not (state := fold(project.ledger.entries(id))):
+        if not (state := load_state(project.ledger, id)):
             raise UsageError(f"There is no task {id!r} here. `holdfast tasks` lists them.")
         return cls(project, state, observer, dry=dry)
 
@@ -71,8 +72,13 @@ class Task:
         if found and not self._dry:
             write_atomically(self._vault, json.dumps({"version": 1, "secrets": self.secrets}).encode(), 0o600)
 
-    def observe(self, by: ev.Author, only: Callable[[str], bool] | None = None) -> tuple[Change, ...]:
-        """Snapshot, and put what changed down to `by`. Paths that `only` rejects count as foreign."""
+    def observe(
+        self, by: ev.Author, only: Callable[[str], bool] | None = None, replaced: Collection[str] = ()
+    ) -> tuple[Change, ...]:
+        """Snapshot, and put what changed down to `by`. Paths that `only` rejects count as foreign.
+
+        A path that a checkout has `replaced` no longer holds the agent's changes.
+        """
         snapshots, before = self.project.snapshots, self.state.files.digest
         digest = snapshots.take()
         if digest == before:
@@ -83,11 +89,11 @@ class Task:
         events = [ev.FilesChanged(by, digest, theirs)] if theirs or not foreign else []
         if foreign:
             overlap = {change.path for change in self.changes()} & {change.path for change in foreign}
-            events.append(ev.FilesChanged("foreign", digest, foreign, tuple(sorted(overlap))))
+            events.append(ev.FilesChanged("foreign", digest, foreign, tuple(sorted(overlap.difference(replaced)))))
         self.record(*events)
         return changes if by == "foreign" else theirs
 
-    def checkpoint(self, why: Literal["risky", "undo"], label: str) -> None:
+    def checkpoint(self, why: Literal["request", "risky", "undo"], label: str) -> None:
         self.record(ev.Checkpointed(self.project.tree(self.state.files.digest), why, label))
 
     def changes(self, since: str | None = None) -> tuple[Change, ...]:
@@ -107,10 +113,11 @@ class Task:
         return self.state.files.base.get(path, self.state.started.tree.digest)
 
     def contents(self, changes: Iterable[Change], since: str | None = None) -> list[FileChange]:
-        read, now = self.project.snapshots.read, self.state.files.digest
+        now = self.state.files.digest
 
         def side(digest: str, path: str, exists: bool) -> bytes | None:
-            return (read(digest, path) or b"") if exists else None  # a file too large to save reads as empty
+            """A file too large to save reads as empty."""
+            return (self.project.snapshots.read(digest, path) or b"") if exists else None
 
         return [
             FileChange(

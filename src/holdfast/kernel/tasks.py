@@ -1,6 +1,7 @@
 """Starting, finding, continuing and ending tasks."""
 
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,6 +19,7 @@ from holdfast.ledger.state import State
 from holdfast.ledger.store import NO_TASK
 from holdfast.ledger.values import Change, Contract, PlanStep, Status
 
+ID = re.compile(r"\b\d{4}-[0-9a-f]{6}\b")
 NO_TASKS = 'There is no task in this workspace yet. Start one with `holdfast run "GOAL"`.'
 
 
@@ -33,7 +35,7 @@ def start(
     project: Project, id: str, started: ev.TaskStarted, *events: ev.Event, observer: Observer | None = None
 ) -> Task:
     """Record a new task, with any events that must not be parted from its start."""
-    first = () if started.parent else (ev.Checkpointed(started.tree, "start"),)
+    first = () if started.parent or not started.tree.digest else (ev.Checkpointed(started.tree, "start"),)
     project.ledger.append(id, started, *first, *events)
     task = Task.load(project, id, observer)
     for entry in project.ledger.entries(id):
@@ -103,6 +105,8 @@ def say(task: Task, text: str) -> None:
 def take_over(task: Task, accept_drift: bool) -> tuple[Change, ...]:
     """Bring a stopped or killed task up to date with the disk. Returns drift that keeps it from going on."""
     project, state = task.project, task.state
+    if not state.files.digest:
+        task.record(ev.Attached(project.tree()))
     cutoff = _time_of_death(task)
 
     def is_own(path: str) -> bool:
@@ -113,7 +117,7 @@ def take_over(task: Task, accept_drift: bool) -> tuple[Change, ...]:
     if drift and not accept_drift:
         return drift
     task.observe("agent" if state.baseline else "check", is_own)
-    if project.snapshots.recover():
+    if project.recover():
         task.observe("restore")
     return ()
 

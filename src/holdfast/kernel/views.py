@@ -17,14 +17,15 @@ from holdfast.ledger.events import TaskStarted
 from holdfast.ledger.values import Change, CheckResult, Contract, Finding, SymbolChange, Tree, Usage
 from holdfast.workspace.symbols import diff_symbols, supported
 
-FILES_WITH_SYMBOLS = 60  # in the brief
+FILES_WITH_SYMBOLS = 20  # in the brief: the latest changed
+BYTES_WITH_SYMBOLS = 150_000
 
 _symbols_of = lru_cache(maxsize=128)(diff_symbols)
 
 
 @dataclass(frozen=True)
 class Report:
-    """Where a task stands. `status` is one of the final statuses, `running`, or `stopped`."""
+    """Where a task stands. `status` is one of the final statuses, `running`, or `open` for a conversation."""
 
     task: str
     goal: str
@@ -46,6 +47,7 @@ class Report:
     remarks: tuple[Finding, ...] = ()
     dead_ends: int = 0
     drift: tuple[Change, ...] = ()
+    summary: str = ""  # the agent's own words, for the latest step that was accepted
 
 
 @dataclass(frozen=True)
@@ -61,18 +63,22 @@ def status_and_reason(task: Task) -> tuple[str, str]:
         return ended.status, ended.reason
     if task.project.runner() == task.id:
         return "running", ""
+    if task.state.host:
+        return "open", f"It is a conversation in {task.state.host}."
     return "stopped", "Its process was killed. `holdfast resume` goes on."
 
 
 def report(task: Task) -> Report:
-    state, snapshots = task.state, task.project.snapshots
-    verdict, saved = state.verdict, snapshots.has(state.files.digest)
+    state, project = task.state, task.project
+    verdict, saved = state.verdict, bool(state.files.digest) and task.project.snapshots.has(state.files.digest)
     findings = verdict.findings if verdict else ()
     status, reason = status_and_reason(task)
-    drift = snapshots.changes(state.files.digest, snapshots.take()) if saved and status != "running" else ()
+    drift = (
+        project.snapshots.changes(state.files.digest, project.snapshots.take()) if saved and status != "running" else ()
+    )
     return Report(
         task=task.id,
-        goal=state.started.goal,
+        goal=state.goal,
         status=status,
         reason=reason,
         steps=state.steps,
@@ -83,7 +89,7 @@ def report(task: Task) -> Report:
         current=saved and not drift,
         changes=task.changes() if saved else (),
         checks=tuple(result for _, result in state.results.values()),
-        done=tuple(done.step.title for done in state.done),
+        done=(*(done.step.title for done in state.done), *state.ticked),
         todo=tuple(step.title for step in state.plan),
         violations=verdict.violations if verdict else (),
         findings=findings,
@@ -91,12 +97,15 @@ def report(task: Task) -> Report:
         remarks=verdict.remarks if verdict else (),
         dead_ends=len(state.dead_ends),
         drift=drift,
+        summary=state.done[-1].summary if state.done else "",
     )
 
 
 def diff_of(task: Task, files_with_symbols: int | None = FILES_WITH_SYMBOLS) -> Diff:
-    changes = task.changes()
-    parsed = task.contents([change for change in changes if supported(change.path)][:files_with_symbols])
+    changes, touched = task.changes(), task.state.files.agent
+    sources = sorted((c for c in changes if supported(c.path)), key=lambda change: -touched.get(change.path, 0))
+    parsed = task.contents(sources[:files_with_symbols])
+    parsed = [c for c in parsed if files_with_symbols is None or len(c.after or c.before or b"") < BYTES_WITH_SYMBOLS]
     return Diff(changes, tuple(symbol for change in parsed for symbol in _symbols_of(change)))
 
 

@@ -20,6 +20,7 @@ class TaskStarted(Event):
     tree: Tree
     non_goals: tuple[str, ...] = ()
     parent: str | None = None  # set for a delegated question
+    host: str | None = None  # set for a conversation; its tree has no digest until it is `Attached`
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class RunStarted(Event):
     budget: Budget
     sandboxed: bool
     network: bool
+    agents: tuple[str, ...] = ()  # in place of models, in a supervised run
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Planned(Event):
     """Replaces the steps not yet done."""
 
     steps: tuple[PlanStep, ...]
+    ticked: tuple[str, ...] | None = None  # steps that a host's agent calls done, which nothing has judged
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ class EpochOpened(Event):
     layers: dict[str, int] = field(default_factory=dict)
     regions: tuple[Region, ...] = ()
     rules: tuple[str, ...] = ()  # the path-scoped rules that the opening holds
+    shown: tuple[str, ...] = ()  # ids of the facts that it holds
 
 
 @dataclass(frozen=True)
@@ -102,9 +106,10 @@ class CallFinished(Event):
 class Told(Event):
     """Text that the runtime appended to the prompt."""
 
-    why: Literal["user", "reminder", "rule", "rebuild", "nudge", "claim", "files", "job"]
+    why: Literal["user", "reminder", "rule", "rebuild", "nudge", "claim", "files", "job", "topic", "memory"]
     text: str
     rules: tuple[str, ...] = ()
+    shown: tuple[str, ...] = ()  # ids of facts and requests, each to be brought back once an epoch
 
 
 @dataclass(frozen=True)
@@ -118,13 +123,15 @@ class Saw(Event):
 
 @dataclass(frozen=True)
 class Ran(Event):
-    """A command of the agent's. `exit_code` is None for one left running in the background."""
+    """A command of the agent's. `exit_code` is None where it still runs, or a host does not say."""
 
     command: str
     exit_code: int | None
     output: str
     failures: tuple[str, ...] = ()
     signature: str = ""  # equal for runs that failed in the same way
+    background: bool = False
+    cause: str = ""  # of a failure, in a line
 
 
 @dataclass(frozen=True)
@@ -161,7 +168,7 @@ class Judged(Event):
 @dataclass(frozen=True)
 class Checkpointed(Event):
     tree: Tree
-    why: Literal["manual", "start", "step", "progress", "risky", "end", "undo"]
+    why: Literal["manual", "start", "step", "progress", "request", "risky", "end", "undo"]
     label: str = ""
 
 
@@ -207,11 +214,84 @@ class Delegated(Event):
 
 
 @dataclass(frozen=True)
+class ClientStarted(Event):
+    """A supervised client began a conversation from the brief. `output` is the id of all that it prints."""
+
+    agent: str
+    output: str
+
+
+@dataclass(frozen=True)
+class ClientEnded(Event):
+    """`error` says why it did not get to a claim, if it did not."""
+
+    agent: str
+    said: str
+    steps: int
+    usage: Usage
+    cost: float | None
+    error: str = ""
+
+
+@dataclass(frozen=True)
 class Reviewed(Event):
     """The user accepted these changes to tests or checks, as they stand in this tree."""
 
     tree: Tree
     findings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Requested(Event):
+    """A message of the user's in a host. Unless it only `goes_on`, it is the new goal. It may bring new settings."""
+
+    text: str
+    host: str
+    goes_on: bool = False
+    contract: Contract | None = None
+
+
+@dataclass(frozen=True)
+class Answered(Event):
+    """The last words of a host's agent before it stopped."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Attached(Event):
+    """A conversation's first snapshot."""
+
+    tree: Tree
+
+
+@dataclass(frozen=True)
+class Acting(Event):
+    """A host began a tool call: an edit of `paths`, or else a command."""
+
+    call: str
+    paths: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Acted(Event):
+    call: str
+
+
+@dataclass(frozen=True)
+class HeadMoved(Event):
+    """`drops_baseline` when other files came with it, as in a checkout, unlike in a commit."""
+
+    head: str | None
+    drops_baseline: bool
+
+
+@dataclass(frozen=True)
+class Advised(Event):
+    """Something that the user is told once for each `key`."""
+
+    key: str
+    text: str
 
 
 @dataclass(frozen=True)

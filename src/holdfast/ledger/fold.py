@@ -7,12 +7,13 @@ from functools import singledispatch
 from holdfast.base.text import size
 from holdfast.ledger import events as ev
 from holdfast.ledger.events import Entry
-from holdfast.ledger.state import Anchor, DoneStep, Effort, Epoch, Files, Message, Note, State, Turn, Use
+from holdfast.ledger.state import Anchor, DoneStep, Effort, Epoch, Files, Message, Note, Request, State, Turn, Use
 from holdfast.ledger.values import PlanStep, Usage, Verdict
 
 MESSAGE_BYTES = 60  # roles, ids and other framing around each message
 USES_PER_FILE = 12
 FILES_IN_USE = 200
+FAILING_COMMANDS = 5
 REREAD = "reread"  # the key of warnings about reading without acting
 
 
@@ -24,6 +25,7 @@ def fold(entries: Iterable[Entry]) -> State | None:
             apply(state, entry)
         elif isinstance(entry.event, ev.TaskStarted):
             state = State(entry.task, entry.event, entry.at, entry.seq, Files(entry.event.tree.digest))
+            state.host, state.head = entry.event.host, entry.event.tree.head
     return state
 
 
@@ -34,22 +36,29 @@ def apply(state: State, entry: Entry) -> None:
 
 @singledispatch
 def _apply(event: ev.Event, state: State, at: float) -> None:
-    """Checkpoints change no state."""
+    """An event with no function of its own changes no state."""
+
+
+@_apply.register
+def _checkpointed(event: ev.Checkpointed, state: State, at: float) -> None:
+    state.checkpointed = event.tree.digest
 
 
 @_apply.register
 def _run_started(event: ev.RunStarted, state: State, at: float) -> None:
     if state.ended and state.ended.status != "stopped":
         state.effort = Effort()
-    if state.run:
+    if state.run or state.host:
         _close_epoch(state, "resume")
     state.run, state.ended, state.background_since = event, None, None
-    state.environment_changed = state.seq
+    state.environment_changed, state.host = state.seq, None
+    state.acting.clear()
 
 
 @_apply.register
 def _task_ended(event: ev.TaskEnded, state: State, at: float) -> None:
-    state.ended = event
+    state.ended = state.concluded = event
+    state.acting.clear()
     if state.call_began is not None:
         state.files.windows.append((state.call_began, at))
     if state.background_since is not None:
@@ -66,6 +75,7 @@ def _user_said(event: ev.UserSaid, state: State, at: float) -> None:
 @_apply.register
 def _planned(event: ev.Planned, state: State, at: float) -> None:
     state.plan, state.call_took_effect = list(event.steps), True
+    state.ticked = state.ticked if event.ticked is None else event.ticked
 
 
 @_apply.register
@@ -76,7 +86,8 @@ def _noted(event: ev.Noted, state: State, at: float) -> None:
 @_apply.register
 def _epoch_opened(event: ev.EpochOpened, state: State, at: float) -> None:
     opening = size(event.system) + size(event.opening) + event.tool_bytes + 2 * MESSAGE_BYTES
-    state.epoch = Epoch(event, bytes=opening, seen=list(event.regions), rules=set(event.rules))
+    state.epoch = Epoch(event, state.seq, bytes=opening, seen=list(event.regions), rules=set(event.rules))
+    state.epoch.shown.update(event.shown)
     state.epochs += 1
     state.delivered = len(state.messages)
     state.files.unannounced.clear()
@@ -121,6 +132,7 @@ def _call_finished(event: ev.CallFinished, state: State, at: float) -> None:
         state.files.windows.append((state.call_began, at))
     state.call_began = None
     state.recent[-1].results.append(event)
+    state.recent[-1].result_seqs.append(state.seq)
     if state.epoch:
         state.epoch.bytes += size(event.text) + MESSAGE_BYTES
 
@@ -129,7 +141,8 @@ def _call_finished(event: ev.CallFinished, state: State, at: float) -> None:
 def _told(event: ev.Told, state: State, at: float) -> None:
     if not (epoch := state.epoch):
         return
-    epoch.items.append(event)
+    epoch.items += [event] * (state.host is None)  # a host keeps its own history
+    epoch.shown.update(event.shown)
     epoch.bytes += size(event.text) + MESSAGE_BYTES
     epoch.rules.update(event.rules)
     if event.why == "user":
@@ -162,13 +175,21 @@ def _saw(event: ev.Saw, state: State, at: float) -> None:
 def _ran(event: ev.Ran, state: State, at: float) -> None:
     state.environment_changed = state.seq
     state.effort.warnings.pop(REREAD, None)
-    if event.exit_code is None:
+    if state.host:
+        _note_failing(state, event)
+    if event.background:
         state.background_since = state.background_since or at
     elif event.signature:
         state.effort.runs.append((state.seq, event))
         state.failed_at.setdefault(state.files.digest, state.steps)
     elif any(run.command == event.command for _, run in state.effort.runs):
         state.effort.runs.clear()
+
+
+def _note_failing(state: State, run: ev.Ran) -> None:
+    state.failing.pop(run.command, None)
+    if run.exit_code or run.signature:
+        state.failing = dict([*state.failing.items(), (run.command, run)][-FAILING_COMMANDS:])
 
 
 @_apply.register
@@ -197,6 +218,8 @@ def _files_changed(event: ev.FilesChanged, state: State, at: float) -> None:
 def _agent_changed(event: ev.FilesChanged, state: State, paths: set[str]) -> None:
     state.files.agent |= dict.fromkeys(paths, state.seq)
     state.files.products -= paths
+    if state.requests:
+        state.requests[-1].paths |= paths
     state.call_took_effect = True
     state.effort.warnings.pop(REREAD, None)
     state.effort.patches.append((state.seq, paths))
@@ -249,6 +272,8 @@ def _finish_step(event: ev.Judged, state: State) -> None:
     broke = tuple(result.name for result in event.verdict.results if not result.passed and result.name in were_passing)
     step = state.plan.pop(0) if state.plan else PlanStep("The task")
     state.done.append(DoneStep(state.seq, step, event.summary, before.digest, digest, event.changes, broke))
+    frozen = {check.name for check in state.contract.checks}
+    state.results = {name: latest for name, latest in state.results.items() if name in frozen}  # less the step's own
     state.step_start = _anchor(state, event.verdict)
     if event.progress or (state.best and state.best.digest == digest):
         state.best = state.step_start
@@ -303,6 +328,20 @@ def _delegated(event: ev.Delegated, state: State, at: float) -> None:
 
 
 @_apply.register
+def _client_started(event: ev.ClientStarted, state: State, at: float) -> None:
+    state.call_began, state.delivered = at, len(state.messages)
+    state.files.unannounced.clear()
+
+
+@_apply.register
+def _client_ended(event: ev.ClientEnded, state: State, at: float) -> None:
+    _spend(state, event.steps, event.usage, event.cost)
+    if state.call_began is not None and not state.ended:
+        state.files.windows.append((state.call_began, at))
+    state.call_began, state.environment_changed = None, state.seq
+
+
+@_apply.register
 def _reviewed(event: ev.Reviewed, state: State, at: float) -> None:
     state.reviews.append(event)
     if state.verdict:
@@ -310,6 +349,69 @@ def _reviewed(event: ev.Reviewed, state: State, at: float) -> None:
             replace(found, detail=f"{found.detail} (accepted in review)") for found in state.verdict.findings
         )
         state.verdict = replace(state.verdict, findings=(), remarks=state.verdict.remarks + accepted)
+
+
+@_apply.register
+def _requested(event: ev.Requested, state: State, at: float) -> None:
+    if not state.requests and not state.started.host:
+        state.messages.insert(0, Message(0, state.started.goal))
+        state.requests.append(Request(0, state.started.goal))
+        state.delivered += 1
+    state.messages.insert(state.delivered, Message(state.seq, event.text))
+    state.delivered += 1
+    if not (event.goes_on and state.requests):
+        state.requests.append(Request(state.seq, event.text))
+    state.started = replace(state.started, contract=event.contract or state.contract)
+    state.host, state.ended, state.effort, state.environment_changed = event.host, None, Effort(), state.seq
+    state.pending, state.call_began, state.background_since = [], None, None
+    state.acting.clear()
+    _count_turn(state)
+
+
+@_apply.register
+def _answered(event: ev.Answered, state: State, at: float) -> None:
+    state.settled, state.claim = state.seq, None
+    if state.requests:
+        state.requests[-1].answer = event.text[:1000]
+    if state.verdict:
+        state.reported.update(map(str, (*state.verdict.violations, *state.verdict.findings)))
+
+
+@_apply.register
+def _attached(event: ev.Attached, state: State, at: float) -> None:
+    state.started = replace(state.started, tree=event.tree)
+    state.files.digest, state.head = event.tree.digest, event.tree.head
+
+
+@_apply.register
+def _acting(event: ev.Acting, state: State, at: float) -> None:
+    state.acting_since = state.acting_since if state.acting else at
+    state.acting[event.call] = (state.seq, event)
+    state.ended = None
+
+
+@_apply.register
+def _acted(event: ev.Acted, state: State, at: float) -> None:
+    if state.acting.pop(event.call, None):
+        state.files.windows.append((state.acting_since, at))
+    _count_turn(state)
+
+
+def _count_turn(state: State) -> None:
+    if state.epoch:
+        state.epoch.turns += 1
+
+
+@_apply.register
+def _head_moved(event: ev.HeadMoved, state: State, at: float) -> None:
+    state.head = event.head
+    if event.drops_baseline:
+        state.baseline = state.step_start = state.best = None
+
+
+@_apply.register
+def _advised(event: ev.Advised, state: State, at: float) -> None:
+    state.advised.add(event.key)
 
 
 def _spend(state: State, steps: int, usage: Usage, cost: float | None) -> None:

@@ -16,6 +16,16 @@ class Message:
 
 
 @dataclass
+class Request:
+    """One request of a conversation, and the files that the agent changed for it."""
+
+    seq: int
+    text: str
+    paths: set[str] = field(default_factory=set)
+    answer: str = ""
+
+
+@dataclass
 class Note:
     seq: int
     note: ev.Noted
@@ -50,6 +60,7 @@ class Turn:
     number: int
     reply: ev.Replied
     results: list[ev.CallFinished] = field(default_factory=list)
+    result_seqs: list[int] = field(default_factory=list)
 
 
 @dataclass
@@ -64,6 +75,7 @@ class Use:
 @dataclass
 class Epoch:
     opened: ev.EpochOpened
+    seq: int
     items: list[Turn | ev.Told] = field(default_factory=list)
     bytes: int = 0
     reported_tokens: int = 0  # the provider's count when the prompt had `reported_bytes`
@@ -71,6 +83,7 @@ class Epoch:
     seen: list[Region] = field(default_factory=list)
     paths: set[str] = field(default_factory=set)
     rules: set[str] = field(default_factory=set)
+    shown: set[str] = field(default_factory=set)
     turns: int = 0
     reminded_at: int = 0  # in turns
     notified_at: int | None = None  # the turn after which the model was told of the coming rebuild
@@ -148,6 +161,25 @@ class State:
     failed_at: dict[str, int] = field(default_factory=dict)  # the step at which a digest failed
     flagged: dict[str, str | None] = field(default_factory=dict)  # integrity findings, and the agent's reason
     reviews: list[ev.Reviewed] = field(default_factory=list)
+
+    checkpointed: str = ""  # the digest of the latest checkpoint
+
+    # In a host:
+    host: str | None = None  # the one that has the task now
+    requests: list[Request] = field(default_factory=list)
+    ticked: tuple[str, ...] = ()
+    acting: dict[str, tuple[int, ev.Acting]] = field(default_factory=dict)  # calls in flight
+    acting_since: float = 0
+    failing: dict[str, ev.Ran] = field(default_factory=dict)  # commands whose latest run failed
+    head: str | None = None
+    settled: int = 0  # when the agent last stopped
+    concluded: ev.TaskEnded | None = None  # and how that was judged
+    reported: set[str] = field(default_factory=set)  # problems that the user has been told of
+    advised: set[str] = field(default_factory=set)
+
+    @property
+    def goal(self) -> str:
+        return self.requests[-1].text if self.requests else self.started.goal
 
     @property
     def contract(self) -> Contract:

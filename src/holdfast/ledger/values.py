@@ -55,6 +55,7 @@ class Counts:
     passed: int = 0
     failed: int = 0
     skipped: int = 0
+    only_when_red: bool = False  # from a runner that counts nothing once its tests pass
 
 
 @dataclass(frozen=True)

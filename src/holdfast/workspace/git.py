@@ -18,6 +18,13 @@ def position(root: Path) -> tuple[str | None, str | None]:
     return _line(branch), _line(head)
 
 
+def checked_out(root: Path, old: str, new: str) -> set[str]:
+    """The files that git replaced as HEAD moved: those that differ, after a checkout or a pull; none after a commit."""
+    if (_git(root, "reflog", "-1", "--format=%gs") or b"").startswith(b"commit"):
+        return set()
+    return set(os.fsdecode(_git(root, "diff-tree", "-r", "--name-only", "-z", old, new) or b"").split("\0")) - {""}
+
+
 def fork_point(root: Path, ref: str) -> str:
     """The commit at which HEAD left `ref`."""
     if commit := _line(_git(root, "merge-base", "--end-of-options", ref, "HEAD")):

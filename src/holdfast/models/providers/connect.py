@@ -42,8 +42,8 @@ def request_settings(spec: str, settings: ModelSettings, max_tokens: int) -> Req
     if settings.thinking != "default":
         chosen["thinking"] = False if settings.thinking == "off" else settings.thinking
     if settings.temperature is not None or kind == "ollama":
-        # Ollama's compatible API would sample at 1, where small models wander off.
-        chosen["temperature"] = 0.2 if settings.temperature is None else settings.temperature
+        # Ollama's compatible API would sample at 1, where small models wander off; near 0, a retry repeats itself.
+        chosen["temperature"] = 0.5 if settings.temperature is None else settings.temperature
     if kind == "anthropic":
         chosen |= {f"anthropic_cache_{point}": True for point in ("instructions", "tool_definitions", "messages")}
     elif kind in RESPONSES:

@@ -1,0 +1,97 @@
+"""What an agent in a host is told. A host keeps its own history, so all of this is added to it, and kept short."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from holdfast.base.text import clip, listing, one_line, size
+from holdfast.config.settings import Rule
+from holdfast.context import rules
+from holdfast.context.brief import Diff, heading, render_brief
+from holdfast.ledger.events import Told
+from holdfast.ledger.state import Request, State
+
+LIMIT = 8500  # bytes; hosts cut or drop longer text
+RULES_LIMIT = 3500
+RECENT_REQUESTS = 3  # these are fresh enough in the host's own history
+
+BRIEF_INTRO = (
+    "Holdfast's record of this conversation follows. Where your summary differs from it, the record is right. "
+    "`holdfast show ID` prints an id such as o12 or e34."
+)
+SUMMARY_ADVICE = (
+    "Holdfast restores the rules, the user's messages, the plan, the changed files and the check results after this "
+    "summary. Spend the summary on what it cannot know: the reasons for decisions, what was learnt about the code, "
+    "what was tried and failed, and the very next step. Do not call work done unless a check has passed."
+)
+FULL_WINDOW = "Holdfast: the context is {share:.0%} full. Compact now, or clear for a new topic; the brief comes back."
+IN_A_LOOP = "Holdfast: the agent seems to be in a loop. Rewind, or clear and restate the task."
+
+# Words that go on with the work in hand, and ask for nothing new.
+_GO_ON = re.compile(
+    r"(?i)\W*(?:(?:yes|ok(?:ay)?|please)\W*)*"
+    r"(?:(continue|resume|go on|carry on|keep going|pick up|finish)"
+    r"(?:\W+(?:with|from|the|that|it|my|our|unfinished|previous|last|task|work|please"
+    r"|where \w+(?: code)? (?:left off|stopped)))*)?\W*"
+)
+
+
+def goes_on(text: str) -> bool:
+    return len(text) < 100 and bool(_GO_ON.fullmatch(text))
+
+
+def asks_to_resume(text: str) -> bool:
+    return len(text) < 100 and bool((match := _GO_ON.fullmatch(text)) and match[1])
+
+
+def rules_text(in_force: Sequence[Rule]) -> str:
+    body = clip("\n".join(map(rules.describe, in_force)), RULES_LIMIT, "`holdfast rule list` has all")
+    return f"## Rules of this repository\n{body}" if body else ""
+
+
+def pointer(state: State) -> str:
+    return (
+        f"Holdfast has unfinished work here, task {state.id}: {one_line(state.goal, 160)}\n"
+        f"Only if the user wants to go on with it, run `holdfast brief {state.id}`."
+    )
+
+
+def brief(state: State, diff: Diff, room: int = LIMIT) -> str:
+    pinned = rules_text(state.contract.rules)
+    room -= size(BRIEF_INTRO) + size(pinned) + 10
+    body = render_brief(state, diff, max(500, room - size(heading(state)) - 300))
+    return "\n\n".join(filter(None, [BRIEF_INTRO, pinned, clip(body, room, "`holdfast brief` has all")]))
+
+
+def earlier_topics(state: State) -> list[Request]:
+    """Requests that changed files, that the agent may have forgotten, and that this epoch has not brought back."""
+    epoch = state.epoch
+    assert epoch
+    cutoff = max(epoch.seq, *(request.seq for request in state.requests[-RECENT_REQUESTS:][:1]), 0)
+    return [r for r in state.requests[:-1] if r.paths and r.seq < cutoff and f"e{r.seq}" not in epoch.shown]
+
+
+def topics_due(state: State, paths: Collection[str]) -> Iterator[Told]:
+    """What was asked and decided when these files were last worked on."""
+    requests = [request for request in earlier_topics(state) if request.paths.intersection(paths)]
+    if not requests:
+        return
+    shared = sorted({path for request in requests for path in request.paths.intersection(paths)})
+    told = [_topic(state, request) for request in requests]
+    # The first requests on a topic tend to set its terms; the last say where it stands.
+    while len(told) > 2 and size("\n".join(told)) > 3000:
+        del told[len(told) // 2]
+    cut = ["(`holdfast log` has the rest.)"] * (len(told) < len(requests))
+    text = "\n".join([f"Earlier in this conversation, on {listing(shared, 5)}:", *told, *cut])
+    yield Told("topic", text, shown=tuple(f"e{request.seq}" for request in requests))
+
+
+def _topic(state: State, request: Request) -> str:
+    end = next(later.seq for later in state.requests if later.seq > request.seq)
+    notes = [entry.note for entry in state.current_notes() if request.seq < entry.seq < end]
+    return "\n".join(
+        [
+            f"- The user: {clip(request.text, 500, f'holdfast show e{request.seq}')}",
+            *(f"  {note.kind}: {one_line(note.text, 250)}" for note in notes[-3:]),
+            *[f"  You answered: {one_line(request.answer, 300)}"] * bool(request.answer),
+        ]
+    )

@@ -1,0 +1,131 @@
+"""What happens before and after a tool call of a host's agent."""
+
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import takewhile
+
+from holdfast.base.text import one_line
+from holdfast.context.budget import OUTPUT_CHARS
+from holdfast.diagnostics.commands import is_answer
+from holdfast.kernel import conversation_stop
+from holdfast.kernel.commands import diagnose_stored, ran_event
+from holdfast.kernel.glance import is_plain_look
+from holdfast.kernel.project import Project
+from holdfast.kernel.task import Task
+from holdfast.ledger import events as ev
+from holdfast.ledger.values import Finding
+from holdfast.verify import loops
+from holdfast.verify.commands import is_risky, simple_commands
+from holdfast.verify.rules import refuse_command, refuse_edit
+from holdfast.workspace import git
+from holdfast.workspace.change import FileChange
+from holdfast.workspace.files import FileRefused
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Without `old`, the whole file is written; without `new`, it is deleted."""
+
+    path: str
+    old: str | None
+    new: str | None
+
+
+def inside(project: Project, paths: Iterable[str]) -> list[str]:
+    """Those of the paths that lie in the workspace, relative to it."""
+    found = []
+    for path in paths:
+        with suppress(FileRefused):
+            found.append(project.disk.relative(path))
+    return found
+
+
+def refuse_edits(task: Task, edits: Sequence[Edit]) -> str:
+    violations: list[Finding] = []
+    for edit in edits:
+        for path in inside(task.project, [edit.path]):
+            before = edit.old if edit.old is not None else task.project.disk.text(path)
+            old, new = (None if text is None else text.encode(errors="replace") for text in (before, edit.new))
+            violations += refuse_edit(task.state.contract.rules, FileChange(path, old, new))
+    return "\n".join(["Holdfast refused this edit.", *map(str, violations[:5])]) if violations else ""
+
+
+def refuse_line(task: Task, command: str) -> str:
+    finding = refuse_command(task.state.contract.rules, command)
+    return f"Holdfast refused this command. {finding}" if finding else ""
+
+
+def prepare(task: Task, command: str | None) -> None:
+    """Before the agent may change files: a baseline to judge by, and a checkpoint to go back to."""
+    if command is not None and _only_looks(command):
+        return
+    state = task.state
+    conversation_stop.take_baseline(task)
+    if command is not None and is_risky(command):
+        task.checkpoint("risky", f"before `{one_line(command, 60)}`")
+    elif not (state.requests and state.requests[-1].paths) and state.checkpointed != state.files.digest:
+        task.checkpoint("request", f"before: {one_line(state.goal, 60)}")
+
+
+def _only_looks(command: str) -> bool:
+    writes = ">" in command.replace("2>&1", "").replace(">/dev/null", "")
+    neutral = ("cd", "echo", "sort", "uniq", "find", "tree", "holdfast")
+    programs = filter(None, simple_commands(command))
+    return (
+        not writes
+        and not is_risky(command)
+        and all(w[0] in neutral or is_plain_look(" ".join(w[:2]), ()) for w in programs)
+    )
+
+
+def look(task: Task, *ended: ev.Acting) -> None:
+    """What changed is someone else's, unless a call in flight, or one that has just ended, can have done it."""
+    acting = [*ended, *(call for _, call in task.state.acting.values())]
+    _observe(task, None if any(not call.paths for call in acting) else {path for call in acting for path in call.paths})
+
+
+def note_changes(task: Task, paths: Collection[str] | None) -> list[ev.Warned]:
+    """After a call that may have changed these paths, or any. Returns signs of a loop."""
+    state, before = task.state, task.state.files.digest
+    if not before:
+        return []
+    look(task, ev.Acting("", tuple(paths or ())))
+    snapshots = task.project.snapshots
+    own = [change for change in snapshots.changes(before, state.files.digest) if change.path in state.files.agent]
+    return list(loops.after_change(state, before, own, snapshots.read)) if own else []
+
+
+def _observe(task: Task, own: Collection[str] | None) -> None:
+    """A checkout or a pull moves the baseline, whoever runs it. What another task has claimed is not this one's."""
+    root, state = task.project.root, task.state
+    head = git.position(root)[1]
+    moved = git.checked_out(root, state.head, head) if state.head and head and head != state.head else set()
+    others = _claimed_by_others(task) if own is None else set()
+    task.observe("agent", lambda path: path not in moved and path not in others and (own is None or path in own), moved)
+    if head != state.head:
+        task.record(ev.HeadMoved(head, bool(moved)))
+
+
+def _claimed_by_others(task: Task) -> set[str]:
+    since = min((seq for seq, _ in task.state.acting.values()), default=task.state.seq)
+    entries = takewhile(lambda entry: entry.seq > since, task.project.ledger.newest(ev.Acting))
+    return {
+        path
+        for entry in entries
+        if entry.task != task.id and isinstance(entry.event, ev.Acting)
+        for path in entry.event.paths
+    }
+
+
+def store_output(task: Task, command: str, output: str, exit_code: int | None) -> tuple[ev.Ran, str | None]:
+    """The command's record, and a reduction to show in its place if the output is long and not itself the answer."""
+    writer = task.project.outputs.create(task.id, command)
+    writer.write(output.encode(errors="replace"))
+    writer.close()
+    closing = f"\n[all of it: holdfast show {writer.id}]"
+    diagnosis = diagnose_stored(task.project, task.id, command, writer.id, exit_code, OUTPUT_CHARS - len(closing))
+    reduce = len(output) > OUTPUT_CHARS and not diagnosis.complete and not is_answer(command)
+    return ran_event(command, exit_code, writer.id, diagnosis), diagnosis.text.rstrip(
+        "\n"
+    ) + closing if reduce else None

@@ -1,0 +1,40 @@
+"""What a hook can know of its conversation without opening the ledger. The kernel rewrites it after each change."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from holdfast.config.home import state_home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+    from typing import Any
+
+VERSION = 1
+_LOOKS = {"ls", "cat", "head", "tail", "wc", "pwd", "grep", "rg", "stat", "file", "which", "nl", "du"}
+_GIT_LOOKS = {"status", "log", "diff", "show", "blame", "grep", "ls-files"}
+
+
+def glance_file(host: str, session: str) -> str:
+    name = "".join(c if c.isascii() and (c.isalnum() or c == "-") else f"_{ord(c):x}" for c in f"{host}-{session}")
+    return os.path.join(state_home(), "conversations", f"{name[:200]}.json")
+
+
+def glance(host: str, session: str) -> dict[str, Any] | None:
+    """`task`, `root`, `status`, the paths to `watch` for reads, and the programs that rules have `denied`."""
+    try:
+        with open(glance_file(host, session), "rb") as file:
+            found: dict[str, Any] = json.load(file)
+    except (FileNotFoundError, ValueError):
+        return None
+    return found
+
+
+def is_plain_look(command: str, denied: Collection[str]) -> bool:
+    """Whether this is one simple command that only reads, and that no rule speaks of."""
+    program, *words = command.split() or [""]
+    if program in denied or any(c in command for c in ";&|<>`$(\n") or "--output" in command or "--pre" in command:
+        return False
+    return program in _LOOKS or (program == "git" and bool(words) and words[0] in _GIT_LOOKS)
