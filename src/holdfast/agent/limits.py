@@ -12,8 +12,8 @@ class Limits:
         self.steps = 0
         self.cost = 0.0
 
-    def spend(self, cost: float | None) -> None:
-        self.steps += 1
+    def spend(self, cost: float | None, steps: int = 1) -> None:
+        self.steps += steps
         self.cost += cost or 0
 
     def seconds_left(self) -> float:

@@ -10,27 +10,34 @@ from holdfast.agent.helper import ask_helper
 from holdfast.agent.limits import Limits
 from holdfast.agent.loop import Loop
 from holdfast.agent.prompter import Prompter
+from holdfast.agent.supervised.clients import Agent, find_agents, suggestions
+from holdfast.agent.supervised.conversation import cut_short
+from holdfast.agent.supervised.loop import SupervisedLoop
 from holdfast.agent.tools import Tools
 from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.base.secrets import unmask
 from holdfast.config.load import load_settings
-from holdfast.config.settings import SandboxSettings, Settings
+from holdfast.config.settings import ModelSettings, SandboxSettings, Settings
 from holdfast.context.layers import require_room
 from holdfast.kernel import tasks, upkeep, views
-from holdfast.kernel.commands import Approve, needs_approval, open_commands
+from holdfast.kernel.commands import Approve, Commands, needs_approval, open_commands
 from holdfast.kernel.project import Project
+from holdfast.kernel.retreat import retreat_if_due
 from holdfast.kernel.task import Observer, Task
 from holdfast.kernel.verdicts import take_bearings
 from holdfast.ledger import events as ev
 from holdfast.ledger.values import PlanStep
 from holdfast.models.backend import ModelLost
 from holdfast.models.chain import Chain
-from holdfast.models.select import find_model, open_models
+from holdfast.models.select import NO_MODEL, find_model, open_models
 
 INTERRUPTED = (
     "Interrupted: the run stopped while this call was in flight. It was not repeated, and may have taken effect in "
     "whole or in part. Look before you do it again."
 )
 NOT_RUN = "Not run: the run stopped first, and things have changed since."
+
+Workers = Chain | tuple[Agent, ...]  # models for our own loop, or clients to supervise
 
 
 @dataclass(frozen=True)
@@ -47,16 +54,17 @@ def run(
 ) -> views.Report:
     if not goal.strip():
         raise UsageError('The goal is empty. Say what is to be done: holdfast run "GOAL".')
-    settings = _with_model(load_settings(project.places, invocation.flags, using=("check", "model", "task", "sandbox")))
-    models = open_models(settings.model, {})
-    run_started = _run_started(settings, settings.sandbox, invocation)
+    agents = _agents(invocation.flags)
+    settings = _settings(project, invocation.flags, agents, ("check", "task", "sandbox"))
+    workers = find_agents(agents) or open_models(settings.model, {})
+    run_started = _run_started(settings, agents, settings.sandbox, invocation)
     contract, id = tasks.contract_of(settings), tasks.new_id()
     with project.exclusive(id):
         started = ev.TaskStarted(goal, contract, project.tree(), tuple(non_goals))
-        _require_room(tasks.unrecorded(project, started), settings, models)
+        _require_room(tasks.unrecorded(project, started), settings, workers)
         task = tasks.start(project, id, started, ev.Planned(tuple(steps)), run_started, observer=invocation.observer)
-        task.keep_secrets(step.check or "" for step in steps)
-        return _drive(task, settings, settings.sandbox, models, invocation)
+        task.keep_secrets([*agents, *(step.check or "" for step in steps)])
+        return _drive(task, settings, settings.sandbox, workers, invocation)
 
 
 def resume(
@@ -65,32 +73,31 @@ def resume(
     task = tasks.find_unfinished(project, id, invocation.observer)
     with project.exclusive(task.id):
         task.catch_up()
-        settings = _resumed_settings(task, invocation.flags)
-        models = open_models(settings.model, tasks.replies_by_model(task))
+        agents = _agents(invocation.flags, task)
+        settings = _resumed_settings(task, invocation.flags, agents)
+        workers = find_agents(agents) or open_models(settings.model, tasks.replies_by_model(task))
         sandbox = tasks.permissions(task, invocation.flags)
-        run_started = _run_started(settings, sandbox, invocation)
-        _require_room(task, settings, models)
+        run_started = _run_started(settings, agents, sandbox, invocation)
+        _require_room(task, settings, workers)
         if drift := tasks.take_over(task, accept_drift):
             reason = "The files have changed since the task stopped. `holdfast resume --accept-drift` goes on."
             return replace(views.report(task), status="needs_review", reason=reason, drift=drift)
         for text in words:
             tasks.say(task, text)
-        task.record(*_unfinished_calls(task), run_started)
-        return _drive(task, settings, sandbox, models, invocation)
+        task.keep_secrets(agents)
+        task.record(*cut_short(task), *_unfinished_calls(task, drop_all=bool(agents)), run_started)
+        return _drive(task, settings, sandbox, workers, invocation)
 
 
 def _drive(
-    task: Task, settings: Settings, sandbox: SandboxSettings, models: Chain, invocation: Invocation
+    task: Task, settings: Settings, sandbox: SandboxSettings, workers: Workers, invocation: Invocation
 ) -> views.Report:
-    limits, preset = Limits(settings.budget), task.state.contract.policy.tools
+    limits = Limits(settings.budget)
     try:
         with open_commands(task.project, sandbox, invocation.approve, task.project.end_mark) as commands:
-            tools = Tools(task, commands, limits, preset, partial(ask_helper, task, commands, models, limits))
-            loop = Loop(tools, models, Prompter(task, preset, settings.budget.prompt), limits)
             take_bearings(task, commands)
-            tools.settle()
-            loop.act(tuple(task.state.pending))
-            loop.run()
+            retreat_if_due(task, commands)
+            _work(task, commands, workers, limits)
     except KeyboardInterrupt:
         task = _stop(task, "Interrupted. `holdfast resume` goes on.")
     except ModelLost as error:
@@ -105,17 +112,27 @@ def _drive(
     return views.report(task)
 
 
+def _work(task: Task, commands: Commands, workers: Workers, limits: Limits) -> None:
+    if not isinstance(workers, Chain):
+        return SupervisedLoop(task, commands, workers, limits).run()
+    preset = task.state.contract.policy.tools
+    tools = Tools(task, commands, limits, preset, partial(ask_helper, task, commands, workers, limits))
+    loop = Loop(tools, workers, Prompter(task, preset, limits.budget.prompt), limits)
+    loop.act(tuple(task.state.pending))
+    return loop.run()
+
+
 def _stop(task: Task, reason: str) -> Task:
     task = Task.load(task.project, task.id, task.observer)  # an interruption may have left the fold half-way
     state = task.state
     if not state.ended:
         if tasks.at_work(state):
             task.observe("agent" if state.baseline else "check")
-        tasks.end(task, "stopped", reason)
+        task.record(*cut_short(task), *tasks.ending(task, "stopped", reason))
     return task
 
 
-def _unfinished_calls(task: Task) -> list[ev.Event]:
+def _unfinished_calls(task: Task, drop_all: bool) -> list[ev.Event]:
     """Close the recorded calls that it is not safe to carry out now. The others are carried out first."""
     state = task.state
     if not state.pending:
@@ -123,13 +140,25 @@ def _unfinished_calls(task: Task) -> list[ev.Event]:
     first, *rest = state.pending
     in_flight = state.call_began is not None and (first.name in ("shell", "delegate") or state.call_took_effect)
     closed: list[ev.Event] = [ev.CallFinished(first.id, INTERRUPTED, ok=False)] if in_flight else []
-    overtaken = state.files.unannounced or state.delivered < len(state.messages)
+    overtaken = drop_all or state.files.unannounced or state.delivered < len(state.messages)
     if overtaken or (in_flight and first.name == "shell"):
         closed += [ev.CallFinished(call.id, NOT_RUN, ok=False) for call in (rest if in_flight else state.pending)]
     return closed
 
 
-def _resumed_settings(task: Task, flags: Mapping[str, Any]) -> Settings:
+def _agents(flags: Mapping[str, Any], resumed: Task | None = None) -> tuple[str, ...]:
+    """The clients to supervise. Unless flags say otherwise, a task goes on with those that it last had."""
+    agents, models = tuple(flags.get("agents") or ()), flags.get("model", {}).get("use")
+    if agents and models:
+        raise UsageError(
+            'Give --agent or --model, not both. A client takes its model as its own argument: --agent "NAME --model X".'
+        )
+    if agents or models or not (resumed and resumed.state.run):
+        return agents
+    return tuple(unmask(agent, resumed.secrets) for agent in resumed.state.run.agents)
+
+
+def _resumed_settings(task: Task, flags: Mapping[str, Any], agents: Sequence[str]) -> Settings:
     """Unless flags say otherwise, a task goes on with the models and the prompt budget that it last had."""
     project, last = task.project, task.state.run
     given = [project.masker.mask(check["run"]) for check in flags.get("check") or ()]
@@ -141,22 +170,34 @@ def _resumed_settings(task: Task, flags: Mapping[str, Any]) -> Settings:
     if last:
         model["use"] = model.get("use") or list(last.models)
         budget["prompt"] = last.budget.prompt if budget.get("prompt") is None else budget["prompt"]
-    return _with_model(load_settings(project.places, {"model": model, "budget": budget}, using=("model",)))
+    return _settings(project, {"model": model, "budget": budget}, agents, ())
+
+
+def _settings(project: Project, flags: Mapping[str, Any], agents: Sequence[str], using: Sequence[str]) -> Settings:
+    flags = {**flags, "agents": None}
+    if agents:
+        return replace(load_settings(project.places, flags, using=using), model=ModelSettings())
+    return _with_model(load_settings(project.places, flags, using=(*using, "model")))
 
 
 def _with_model(settings: Settings) -> Settings:
     """With the model that can be found, if none is named; a script's path is made to hold from any folder."""
     use = settings.model.use or tuple(filter(None, [find_model()]))
+    if not use:
+        raise UsageError("\n  - ".join([NO_MODEL, *suggestions()]))
     paths = {spec: spec.removeprefix("scripted:") for spec in use if spec.startswith("scripted:")}
     use = tuple(f"scripted:{Path(paths[spec]).expanduser().absolute()}" if spec in paths else spec for spec in use)
     return replace(settings, model=replace(settings.model, use=use))
 
 
-def _run_started(settings: Settings, sandbox: SandboxSettings, invocation: Invocation) -> ev.RunStarted:
+def _run_started(
+    settings: Settings, agents: tuple[str, ...], sandbox: SandboxSettings, invocation: Invocation
+) -> ev.RunStarted:
     sandboxed = sandbox.enabled and not needs_approval(sandbox, invocation.approve)
-    return ev.RunStarted(settings.model.use, settings.budget, sandboxed, sandbox.network or not sandboxed)
+    return ev.RunStarted(settings.model.use, settings.budget, sandboxed, sandbox.network or not sandboxed, agents)
 
 
-def _require_room(task: Task, settings: Settings, models: Chain) -> None:
-    prompter = Prompter(task, task.state.contract.policy.tools, settings.budget.prompt)
-    require_room(task.state, prompter.setting(prompter.ceiling(models.current), models.current.calls_tools))
+def _require_room(task: Task, settings: Settings, workers: Workers) -> None:
+    if isinstance(workers, Chain):
+        prompter = Prompter(task, task.state.contract.policy.tools, settings.budget.prompt)
+        require_room(task.state, prompter.setting(prompter.ceiling(workers.current), workers.current.calls_tools))

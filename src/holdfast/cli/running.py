@@ -35,6 +35,13 @@ def run_options(command: F) -> F:
             "--budget", type=_COUNT, metavar="TOKENS", help=f"The prompt's ceiling. Default: {Budget.prompt:,}."
         ),
         click.option(
+            "--agent",
+            "agents",
+            multiple=True,
+            metavar='"HOST [ARGS]"',
+            help="Let your own claude, codex or gemini do the work. Further ones take over at a usage limit.",
+        ),
+        click.option(
             "--model", "models", multiple=True, metavar="SPEC", help="provider:name. Further ones are fallbacks."
         ),
     ):
@@ -57,6 +64,7 @@ def run(
     \b
     holdfast run "Fix the date parser" --check "pytest -q"
     holdfast run --file PLAN.md
+    holdfast run "Fix the date parser" --agent "claude --permission-mode acceptEdits" --agent codex
 
     Exits 0 if verified; 1 if failed, stopped or unverified; 2 on wrong usage; 3 if it needs review.
     """
@@ -77,7 +85,7 @@ def run(
 def resume(
     task: str | None, words: tuple[str, ...], accept_drift: bool, as_json: bool, **options: Unpack[Options]
 ) -> None:
-    """Go on with a task, with any model.
+    """Go on with a task, with any model or agent.
 
     TASK defaults to the latest unfinished one. Its checks and rules stay as they were when it started.
     """

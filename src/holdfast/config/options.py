@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 class Options(TypedDict, total=False):
     checks: Sequence[str]
     models: Sequence[str]
+    agents: Sequence[str]
     budget: int | None
     max_steps: int | None
     max_cost: float | None
@@ -17,12 +18,16 @@ class Options(TypedDict, total=False):
 
 
 def as_flags(options: Options) -> dict[str, Any]:
-    """The options in the shape of the settings file. None, or an empty list, overrides nothing."""
+    """The options in the shape of the settings file. None, or an empty list, overrides nothing.
+
+    `agents` is no setting: their arguments grant permissions, so they come from the user's own command alone.
+    """
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         raise TypeError(f"unknown option {unknown[0]!r}; the options are {', '.join(Options.__annotations__)}")
     return {
         "check": [{"run": command} for command in _list(options.get("checks"))],
         "model": {"use": _list(options.get("models"))},
+        "agents": _list(options.get("agents")),
         "budget": {
             "prompt": options.get("budget"),
             "steps": options.get("max_steps"),
