@@ -16,6 +16,11 @@ from holdfast.verify.integrity import compare_counts
         (Counts(3, 1, 2), Counts(4, 0, 2), []),
         (Counts(3, 0, 1), Counts(9), []),
         (None, None, []),
+        (Counts(3, 1), Counts(3, 1), ["masked_failures"]),
+        # A runner that counts only when a test fails: alone, beside another runner, and with its tests gone.
+        (Counts(failed=2, only_when_red=True), None, []),
+        (Counts(5, 2, only_when_red=True), Counts(5), []),
+        (Counts(failed=2, only_when_red=True), Counts(), ["no_tests"]),
         # The baseline died at collection or compilation.
         (Counts(failed=1), Counts(1, skipped=3), []),
         (Counts(failed=3), Counts(2), []),
@@ -25,8 +30,3 @@ from holdfast.verify.integrity import compare_counts
 )
 def test_counts(before, after, kinds):
     assert [finding.kind for finding in compare_counts("tests", before, after)] == kinds
-
-
-def test_go_test_names_no_test_that_passes_unless_asked():
-    assert compare_counts("go test ./...", Counts(failed=1), None) == ()
-    assert compare_counts("go test -v ./...", Counts(failed=1), None)

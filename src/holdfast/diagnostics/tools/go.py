@@ -13,6 +13,7 @@ class GoTest(Reader):
     """A package is named only after its tests. Without -v, tests that pass are not named, so they are not counted."""
 
     tool = "go"
+    counts_when_green = False
 
     def __init__(self) -> None:
         super().__init__()
@@ -21,6 +22,7 @@ class GoTest(Reader):
         self.passed_uncounted = False
 
     def scan(self, text: str, block: Block, end: int) -> None:
+        self.counts_when_green |= block.has("=== RUN ")
         if block.has("--- PASS: ") or block.has("--- SKIP: "):
             self.count(passed=text.count("--- PASS: ", 0, end), skipped=text.count("--- SKIP: ", 0, end))
 

@@ -8,6 +8,10 @@ from holdfast.diagnostics.tools.reader import Hit, Reader, captured, first_line,
 
 class Maven(Reader):
     tool = "maven"
+    counts_when_green = False
+
+    def scan(self, text: str, block: Block, end: int) -> None:
+        self.counts_when_green |= block.has("[INFO] ")  # not with -q
 
     @rule("<<< ", r"(?:\[ERROR\] )?(?!Tests run|\[)(?P<test>\S.*?)(?: --| ) Time elapsed: .* <<< (?:FAILURE|ERROR)!")
     def failure(self, hit: Hit) -> None:
@@ -34,6 +38,7 @@ class Gradle(Reader):
     """Gradle prints counts only when a test fails."""
 
     tool = "gradle"
+    counts_when_green = False
 
     @rule(" FAILED", r"(?P<test>[\w.$]++ > .+) FAILED")
     def failure(self, hit: Hit) -> None:

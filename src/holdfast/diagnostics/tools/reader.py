@@ -68,6 +68,8 @@ class Reader:
         marked = [(method, getattr(method, "specs", ())) for method in vars(cls).values()]
         cls.rules = [Rule(clue, pattern, method) for method, specs in marked for clue, pattern in specs]
 
+    counts_when_green = True
+
     def __init__(self) -> None:
         self.found: dict[object, Found] = {}
         self.counts: Counts | None = None

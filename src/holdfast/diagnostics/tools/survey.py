@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from holdfast.diagnostics.stream import Block, decode, unlabelled
 from holdfast.diagnostics.tools.cargo import CargoTest
@@ -78,6 +79,8 @@ class Survey:
         for reader in readers:
             if counts := reader.counts:
                 total.count(counts.passed, counts.failed, counts.skipped)
+        if total.counts and any(each.counts and each.counts.failed and not each.counts_when_green for each in readers):
+            return replace(total.counts, only_when_red=True)
         return None if total.counts == Counts() and self.go.passed_uncounted else total.counts
 
 

@@ -1,22 +1,18 @@
 """Compare how many tests a check ran with how many it ran at the start."""
 
-import re
-
 from holdfast.ledger.values import Counts, Finding
-
-_COUNTS_ONLY_FAILURES = re.compile(r"\bgo test\b(?!.* -(v|json)\b)")
 
 
 def compare_counts(check: str, before: Counts | None, after: Counts | None) -> tuple[Finding, ...]:
     """For a check that now passes. A baseline that died while collecting counts its errors as failures."""
-    if after is None and _COUNTS_ONLY_FAILURES.search(check):
-        return ()
-    found = _shortfall(before or Counts(), after)
+    found = _shortfall(before if before and not before.only_when_red else Counts(), after)
     return (Finding(found[0], "", f"the check `{check}` passes, but {found[1]}"),) if found else ()
 
 
 def _shortfall(before: Counts, after: Counts | None) -> tuple[str, str] | None:
     ran = before.passed + before.failed
+    if after and after.failed:
+        return "masked_failures", "its runner reports failed tests; something hides the exit code"
     if after is None:
         return ("no_tests", "its runner no longer reports any tests; something ends it early") if ran else None
     runs = after.passed + after.failed
