@@ -67,11 +67,12 @@ def rollback(id: str | None, paths: tuple[str, ...], yes: bool, dry_run: bool, a
 @click.command()
 @json_option
 def gc(as_json: bool) -> None:
-    """Bring snapshots and stored output within their quotas."""
+    """Bring snapshots and stored output within their quotas, and empty the sandbox's tool caches."""
     with Project() as project, project.exclusive():
         done = upkeep.collect(project)
     text = (
-        f"Freed {done.freed / MB:.1f} MB and dropped {plural(done.dropped_checkpoints, 'checkpoint')}. "
+        f"Freed {done.freed / MB:.1f} MB, of which {done.cache_freed / MB:.1f} MB were the sandbox's tool caches, "
+        f"and dropped {plural(done.dropped_checkpoints, 'checkpoint')}. "
         f"Snapshots take {done.snapshot_bytes / MB:.1f} MB, output {done.output_bytes / MB:.1f} MB."
     )
     over = "\nThat is over `store.snapshots_mb`: the rest is needed by recent or unfinished work."

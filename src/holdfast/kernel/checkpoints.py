@@ -1,10 +1,12 @@
 """Checkpoints, and the rollbacks that a person asks for."""
 
+import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from holdfast.base.errors import UsageError
+from holdfast.base.files import write_atomically
 from holdfast.config.load import load_settings
 from holdfast.kernel import tasks
 from holdfast.kernel.commands import open_commands
@@ -14,6 +16,8 @@ from holdfast.kernel.task import Task
 from holdfast.ledger import events as ev
 from holdfast.ledger.store import NO_TASK
 from holdfast.ledger.values import Change, Contract
+
+UNDER_WAY = "rollback.json"  # exists from a rollback's first write until its `after_restore` has run
 
 
 @dataclass(frozen=True)
@@ -84,19 +88,55 @@ def rollback(project: Project, id: str | None, paths: Sequence[str], confirm: Ca
         if not confirm(planned):
             return planned
         target = planned.target
-        owner = Task.load(project, target.task) if target.task else None
-        contract = owner.state.contract if owner else _configured_contract(project)
+        contract = _contract_for(project, target)
         undo = _save(project, ev.Checkpointed(project.tree(), "undo", f"before the rollback to {target.id}"))
-        project.snapshots.recover()
+        mark = project.places.own / UNDER_WAY
+        unfinished = bool(project.snapshots.recover()) or mark.exists()
+        noted = {"version": 1, "target": target.id, "undo": undo.id, "paths": _within(project, paths)}
+        write_atomically(mark, json.dumps(noted).encode())
         restored = project.snapshots.restore(target.digest, _within(project, paths))
-        if owner and not paths and not owner.state.finished and target.why != "undo":
-            owner.observe("restore")
-            owner.record(ev.RolledBack(int(target.id[1:]), "user"))
-        trouble = _after_restore(project, contract) if restored.changes else None
-        return Rollback(target, restored.changes, restored.left, planned.from_branch, undo.id, trouble)
+        changes = project.snapshots.changes(undo.digest, restored.after) if unfinished else restored.changes
+        trouble = _finish(project, target, not paths, contract if changes or unfinished else Contract())
+        return Rollback(target, changes, restored.left, planned.from_branch, undo.id, trouble)
 
 
-def _configured_contract(project: Project) -> Contract:
+def complete_rollback(task: Task) -> str | None:
+    """Finish a person's rollback that was killed, and return what to tell them. The caller holds the workspace."""
+    project, mark = task.project, task.project.places.own / UNDER_WAY
+    if not mark.exists():
+        return None
+    noted = json.loads(mark.read_text())
+    points = {point.id: point for point in checkpoints(project)}
+    target, undo = points[noted["target"]], points[noted["undo"]]
+    snapshots, paths = project.snapshots, noted["paths"]
+    if not snapshots.recover() and (
+        not snapshots.has(target.digest) or snapshots.preview(target.digest, paths).changes
+    ):
+        mark.unlink()  # it never began, or work has gone on since
+        return None
+    trouble = _finish(project, target, not paths, _contract_for(project, target))
+    if task.id == target.task:
+        task.catch_up()
+    task.observe("restore")
+    notice = f"Completed the interrupted rollback to {target.id}. To undo it: holdfast rollback {undo.id}"
+    return "\n".join(filter(None, [notice, trouble]))
+
+
+def _finish(project: Project, target: Checkpoint, whole: bool, contract: Contract) -> str | None:
+    """What follows the restore: the task's beliefs go back too, and `after_restore` runs."""
+    owner = Task.load(project, target.task) if target.task else None
+    if owner and whole and not owner.state.finished and target.why != "undo":
+        owner.observe("restore")
+        owner.record(ev.RolledBack(int(target.id[1:]), "user"))
+    try:
+        return _after_restore(project, contract)
+    finally:
+        (project.places.own / UNDER_WAY).unlink()
+
+
+def _contract_for(project: Project, target: Checkpoint) -> Contract:
+    if target.task:
+        return Task.load(project, target.task).state.contract
     try:
         return tasks.contract_of(load_settings(project.places, using=("task", "sandbox")))
     except UsageError:

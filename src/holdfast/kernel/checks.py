@@ -1,5 +1,6 @@
 """Runs a task's frozen checks, and tells a check that hangs, flakes or changes files from one that fails."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
@@ -10,7 +11,7 @@ from holdfast.config.settings import Check
 from holdfast.kernel.commands import Commands, Outcome
 from holdfast.kernel.task import Task
 from holdfast.ledger.values import CheckResult, Failure
-from holdfast.verify.freshness import clear_stale_builds
+from holdfast.verify.freshness import backdated, clear_stale_builds, written_since
 from holdfast.verify.progress import satisfies
 
 Scope = Literal["step", "final", "all"]
@@ -42,17 +43,21 @@ def unmet(task: Task, results: Sequence[CheckResult]) -> list[CheckResult]:
 
 def _run_each(task: Task, commands: Commands, scope: Scope) -> tuple[list[CheckResult], dict[str, list[str]]]:
     """The results, and for each check the files that it changed, other than its known products."""
-    files = task.state.files
-    clear_stale_builds(task.project.root, files.agent.keys() | files.foreign.keys())
+    files, root = task.state.files, task.project.root
+    saved = task.project.snapshots.paths(files.digest)
+    clear_stale_builds(root, files.agent.keys() | files.foreign.keys() | backdated(root, saved, task.state.started_at))
     results, changers = list[CheckResult](), {}
     for check in sorted(task.state.contract.checks, key=lambda check: check.slow):
         if kept := scope != "all" and _kept(task, check, scope):
             results.append(kept)
         elif not check.slow or scope == "all" or (scope == "final" and not unmet(task, results)):
-            products = set(files.products)
+            products, exposed, began = set(files.products), saved if commands.busy else (), time.time()
             results.append(_run_steadily(task, commands, check))
-            if changed := [change.path for change in task.observe("check") if change.path not in products]:
-                changers[check.name] = changed
+            changed = {change.path for change in task.observe("check")}
+            # A background job can change a file for the check and put it back, which no snapshot shows.
+            changed.update(path for path, _ in written_since(root, exposed, began))
+            if changed - products:
+                changers[check.name] = sorted(changed - products)
     return results, changers
 
 

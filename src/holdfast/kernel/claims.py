@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from holdfast.base.text import listing
+from holdfast.base.text import listing, one_line
 from holdfast.kernel import checks, tasks
 from holdfast.kernel.commands import CommandRefused, Commands
 from holdfast.kernel.task import Task
 from holdfast.kernel.verdicts import reach_verdict, status_of
 from holdfast.ledger import events as ev
-from holdfast.ledger.values import CheckResult, Status, Verdict
+from holdfast.ledger.values import CheckResult, Finding, Status, Verdict
 from holdfast.verify.progress import progressed, regressed
 
 STEP_CHECK_SECONDS = 1800
@@ -26,7 +26,7 @@ def claim(task: Task, commands: Commands, summary: str, changed: Sequence[str] =
     commands.look(task)
     final = len(state.plan) <= 1
     own = _run_step_check(task, commands)
-    verdict = reach_verdict(task, commands, "final" if final else "step", changed)
+    verdict = _settled_verdict(task, commands, final, changed)
     verdict = replace(verdict, results=(*own, *verdict.results))
     changes = task.changes(state.step_start.digest)
 
@@ -45,6 +45,25 @@ def claim(task: Task, commands: Commands, summary: str, changed: Sequence[str] =
     judged = ev.Judged(summary, verdict, not reason, reason, progress, free, changes)
     _record(task, judged, final)
     return judged
+
+
+def _settled_verdict(task: Task, commands: Commands, final: bool, changed: Sequence[str]) -> Verdict:
+    """Background jobs are stopped if they may have disturbed a check, and before a task is verified."""
+    scope: checks.Scope = "final" if final else "step"
+    verdict = reach_verdict(task, commands, scope, changed)
+    disturbed = any(result.outcome == "changes_files" for result in verdict.results)
+    if not commands.busy or not (disturbed or (final and status_of(task, verdict)[0] == "verified")):
+        return verdict
+    commands.stop_jobs()
+    commands.look(task)
+    if not disturbed and task.state.files.digest == verdict.tree.digest:
+        return verdict
+    stopped = [
+        Finding("job", "", f"the job `{one_line(command, 60)}` was stopped, since files changed while it ran")
+        for command, _ in commands.ended_jobs(task)
+    ]
+    verdict = reach_verdict(task, commands, scope, changed)
+    return replace(verdict, remarks=(*verdict.remarks, *stopped))
 
 
 def _run_step_check(task: Task, commands: Commands) -> tuple[CheckResult, ...]:

@@ -1,10 +1,13 @@
 """Gives up an attempt: files and beliefs go back together, and a dead end is recorded."""
 
+from pathlib import PurePosixPath
+
 from holdfast.base.text import clip, listing, one_line
 from holdfast.kernel import tasks
 from holdfast.kernel.commands import Commands
 from holdfast.kernel.task import Task
 from holdfast.ledger import events as ev
+from holdfast.ledger.state import Anchor
 from holdfast.verify import loops
 
 DEAD_ENDS = 3  # without progress, to end the task
@@ -23,18 +26,41 @@ def retreat_if_due(task: Task, commands: Commands) -> None:
     commands.look(task)
     best, files, snapshots = state.best, state.files, task.project.snapshots
     paths = [change.path for change in task.changes(best.digest) if files.agent.get(change.path, 0) > best.seq]
-    if overlap := [path for path in paths if files.foreign.get(path, 0) > best.seq]:
-        reason = f"A rollback is due, but someone else also changed {listing(overlap)}. Nothing was rolled back."
+    if obstacle := _obstacle(task, best, paths):
+        reason = f"A rollback is due, but {obstacle}. Nothing was rolled back."
         tasks.end(task, "needs_review", f"{reason} Look at `holdfast diff`, then resume or roll back.")
         return
 
     diff = task.project.outputs.save(task.id, "diff of a dead end", snapshots.patch(best.digest, files.digest, paths))
     dead_end = ev.DeadEnd(_tried(task, paths), _failed(task, loop), diff, task.project.tree(files.digest), bool(loop))
-    task.checkpoint("undo", "an attempt that was rolled back")
-    restored = snapshots.restore(best.digest, paths)
-    task.observe("restore", {change.path for change in restored.changes}.__contains__)
+    # A file that the attempt had made ignored can be saved and restored only once the ignore rules are back.
+    lost = _restore(task, best, paths) and _restore(task, best, paths)
     trouble = run_after_restore(task, commands)
+    if lost and not trouble:
+        trouble = f"The attempt was rolled back, except for {listing(lost)}: too large to save, or not safe to touch."
     task.record(dead_end, ev.RolledBack(best.seq, "runner"), *_ending(task, dead_end, trouble))
+
+
+def _obstacle(task: Task, best: Anchor, paths: list[str]) -> str | None:
+    """Why a person must decide. A path that was a file may now be a folder, with a person's files in it."""
+    own = set(paths)
+    theirs = (path for path, seq in task.state.files.foreign.items() if seq > best.seq)
+    if overlap := [path for path in theirs if path in own or own & set(map(str, PurePosixPath(path).parents))]:
+        return f"someone else also changed {listing(overlap)}"
+    entry, now = task.project.ledger.entry(best.seq), task.project.tree(task.state.files.digest)
+    assert entry and isinstance(entry.event, ev.Checked | ev.Judged)
+    then = entry.event.verdict.tree
+    if paths and then.head and then.branch != now.branch and then.head != now.head:
+        return f"its checkpoint was made on the branch {then.branch or '(none)'}, which is no longer checked out"
+    return None
+
+
+def _restore(task: Task, best: Anchor, paths: list[str]) -> list[str]:
+    """Returns the files of the checkpoint that are still not as they were."""
+    task.checkpoint("undo", "an attempt that was rolled back")
+    restored, own = task.project.snapshots.restore(best.digest, paths), set(paths)
+    task.observe("restore", own.union(change.path for change in restored.changes).__contains__)
+    return [change.path for change in task.changes(best.digest) if change.path in own and change.kind != "added"]
 
 
 def run_after_restore(task: Task, commands: Commands) -> str | None:

@@ -1,12 +1,13 @@
 """Keeps the store within its quotas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from holdfast.kernel import tasks
 from holdfast.kernel.checkpoints import checkpoints
 from holdfast.kernel.project import MB, Project
 from holdfast.kernel.task import Task
 from holdfast.ledger.state import State
+from holdfast.workspace.sandbox import clear_caches
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,16 @@ class Collected:
     output_bytes: int
     dropped_checkpoints: int
     within_quota: bool
+    cache_freed: int = 0  # the part of `freed` that the sandbox's tool caches took
 
 
 def collect(project: Project) -> Collected:
+    """What a person asks for. The tool caches go only then, since the next build is slow without them."""
+    trimmed, cache = _trim(project), clear_caches(project.places.own / "cache")
+    return replace(trimmed, freed=trimmed.freed + cache, cache_freed=cache)
+
+
+def _trim(project: Project) -> Collected:
     """Drop snapshots that nothing names, and then, while over the quota, the oldest checkpoints.
 
     Never dropped: the files as they are, the latest checkpoint of each kind, and what the latest task or an
@@ -47,7 +55,7 @@ def collect(project: Project) -> Collected:
 
 def collect_if_due(project: Project) -> None:
     if project.snapshots.size() > project.limits.snapshots_mb * MB:
-        collect(project)
+        _trim(project)
 
 
 def _digests(state: State) -> set[str]:

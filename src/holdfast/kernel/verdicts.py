@@ -1,28 +1,36 @@
 """Reaches a verdict on a task's files: the diff against its contract, and then its checks."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from holdfast.base.errors import UsageError
-from holdfast.base.text import one_line
-from holdfast.kernel import checks
+from holdfast.base.text import listing, one_line
+from holdfast.kernel import checkpoints, checks
 from holdfast.kernel.commands import Commands
 from holdfast.kernel.task import Task
-from holdfast.ledger.events import Checked
+from holdfast.ledger.events import Checked, Saw
 from holdfast.ledger.values import CheckResult, Finding, Status, Verdict
+from holdfast.verify import links
 from holdfast.verify.examine import ALLOWED, OTHERS, add_findings, examine, excuse
-from holdfast.verify.freshness import tampered
-from holdfast.verify.integrity import compare_counts
+from holdfast.verify.freshness import ignored_sources, tampered
+from holdfast.verify.integrity import compare_counts, inspect
+from holdfast.verify.integrity.paths import is_test_data
+from holdfast.workspace import git
+from holdfast.workspace.change import FileChange
+from holdfast.workspace.symbols import supported
 
 COMMAND_NOT_FOUND = 127
+COMPARED_WITH_GIT = 200  # changed files; each takes a process
 
 
 def take_bearings(task: Task, commands: Commands) -> None:
     """Run the checks before the agent acts: first of all, and again once others have changed the files."""
     state = task.state
+    if completed := checkpoints.complete_rollback(task):
+        task.observer.notice(completed)
     why: Literal["baseline", "rebase"] = "rebase" if state.baseline else "baseline"
     if state.best and all(seq < state.best.seq for seq in state.files.foreign.values()):
         return
@@ -82,18 +90,58 @@ def _examine(task: Task, claimed: Sequence[str]) -> Verdict:
     own = task.changes()
     theirs = state.files.foreign.keys() - {change.path for change in own}
     foreign = [change for change in project.snapshots.changes(start, now) if change.path in theirs] if theirs else []
-    changes = task.contents(own)
+    changes, read_start = task.contents(own), partial(project.snapshots.read, start)
+    oversized = [change for change in changes if _is_oversized(task, change)]
+    # Both sides of such a file may read as empty, yet it has changed.
+    changes = [replace(c, after=b"\n") if c in oversized and c.before == c.after else c for c in changes]
     verdict = examine(
         project.tree(now),
         state.contract,
         changes,
-        partial(project.snapshots.read, start),
+        read_start,
         foreign=task.contents(foreign, start),
         claimed=claimed,
     )
     windows = state.files.windows + ([(state.background_since, time.time())] if state.background_since else [])
-    unseen = tampered(project.root, windows, changes, set(project.snapshots.paths(now))) if windows else ()
-    return add_findings(verdict, state.contract, unseen)
+    root, saved = project.root, set(project.snapshots.paths(now))
+    unseen = [
+        *tampered(root, windows, changes, saved),
+        *links.leading_out(root, changes),
+        *inspect(list(links.seen_through(root, sorted(saved), changes)), state.contract.checks, read_start),
+        *(
+            Finding("oversized", change.path, "this file is over `store.max_file_mb`, so its change cannot be examined")
+            for change in oversized
+            if supported(change.path) or (is_test_data(change.path) and change.before is not None)
+        ),
+    ]
+    remarks = (*_uncovered(task, windows, saved), *_discarded(task, [c for c in changes if c.before]))
+    return add_findings(replace(verdict, remarks=verdict.remarks + remarks), state.contract, unseen)
+
+
+def _is_oversized(task: Task, change: FileChange) -> bool:
+    sides = ((change.before, task.base(change.path)), (change.after, task.state.files.digest))
+    return any(side == b"" and task.project.snapshots.read(digest, change.path) is None for side, digest in sides)
+
+
+def _uncovered(task: Task, windows: Sequence[tuple[float, float]], saved: set[str]) -> Iterator[Finding]:
+    """The ignored files that the agent wrote."""
+    project = task.project
+    seen = (entry.event for entry in project.ledger.newest(Saw, task=task.id))
+    edited = {event.region.path for event in seen if isinstance(event, Saw) and event.edited}
+    written = edited.union(ignored_sources(project.root, windows, saved) if windows else ()) - saved
+    present = (path for path in written if (project.root / path).exists())
+    if paths := sorted(path for path in present if project.snapshots.ignores(task.state.files.digest, path)):
+        detail = "the checks may depend on them, but the diff leaves them out and no rollback restores them"
+        yield Finding("uncovered", "", f"the agent wrote ignored files ({listing(paths)}): {detail}")
+
+
+def _discarded(task: Task, changes: Sequence[FileChange]) -> Iterator[Finding]:
+    """What `git stash`, `git checkout .` or `git clean` would do to the work that a person left uncommitted."""
+    root, head = task.project.root, task.state.started.tree.head
+    compared = changes[:COMPARED_WITH_GIT]
+    if head and (paths := [c.path for c in compared if c.before != c.after == git.read(root, head, c.path)]):
+        way_back = f"`holdfast rollback {task.id} --path PATH` brings back what was there at the start"
+        yield Finding("discarded", "", f"uncommitted work in {listing(paths)} is gone; {way_back}")
 
 
 def _with_results(task: Task, verdict: Verdict, results: tuple[CheckResult, ...]) -> Verdict:
@@ -101,10 +149,11 @@ def _with_results(task: Task, verdict: Verdict, results: tuple[CheckResult, ...]
     excuses = [remark.kind for remark in verdict.remarks if remark.kind in (OTHERS, ALLOWED)]
     findings, remarks = list(verdict.findings), list(verdict.remarks)
     for result in results:
-        if result.passed and (before := checks.baseline_of(task, result.name)):
+        if result.passed:
+            before = checks.baseline_of(task, result.name)
             # Tests that were removed with leave explain a lower count, but never a count of none.
-            excused = excuses and result.counts and result.counts.passed
-            for finding in compare_counts(result.name, before.counts, result.counts):
+            excused = excuses and result.counts and result.counts.passed and not result.counts.failed
+            for finding in compare_counts(result.name, before.counts if before else None, result.counts):
                 (remarks if excused else findings).append(excuse(finding, excuses[0]) if excused else finding)
     return replace(verdict, results=results, findings=tuple(findings), remarks=tuple(remarks))
 

@@ -9,13 +9,13 @@ from typing import Any
 from holdfast.base.errors import UsageError
 from holdfast.config.load import build_settings, load_settings, parse_settings
 from holdfast.config.places import SETTINGS_FILE, SHARED_FOLDER
-from holdfast.kernel import tasks
+from holdfast.kernel import checkpoints, tasks
 from holdfast.kernel.commands import Approve, open_commands
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer, Task
 from holdfast.kernel.verdicts import reach_verdict, status_of
 from holdfast.ledger import events as ev
-from holdfast.ledger.values import Contract, Status, Verdict
+from holdfast.ledger.values import Contract, Finding, Status, Verdict
 from holdfast.verify.examine import examine
 from holdfast.workspace import git
 from holdfast.workspace.change import FileChange
@@ -44,13 +44,17 @@ def verify(
         if task is None:
             settings = load_settings(project.places, flags, using=("check", "task", "sandbox"))
             task = tasks.unrecorded(project, ev.TaskStarted("", tasks.contract_of(settings), project.tree()), observer)
+        completed = checkpoints.complete_rollback(task)
         on_branch = _examine_branch(task, base) if base else None
         with open_commands(project, tasks.permissions(task, flags), approve) as commands:
-            task.observe("foreign")
+            tasks.take_over(task, accept_drift=True)  # what a killed agent last did is still its own
             task.state.environment_changed = task.state.seq + 1  # a person may have mended the environment
             verdict = reach_verdict(task, commands, "all")
         if on_branch:
-            verdict = replace(on_branch, tree=verdict.tree, results=verdict.results)
+            findings = (*on_branch.findings, *(finding for finding in verdict.findings if not finding.path))
+            verdict = replace(on_branch, tree=verdict.tree, results=verdict.results, findings=findings)
+        if completed:
+            verdict = replace(verdict, remarks=(Finding("rollback", "", completed), *verdict.remarks))
         project.ledger.append(task.id, ev.Checked("request", verdict))
         return Verification(*status_of(task, verdict), task.id or None, verdict)
 

@@ -1,5 +1,6 @@
 """What snapshots cannot see: stale builds, edited dependencies, and ignored files that decide a check."""
 
+import itertools
 import os
 import posixpath
 import time
@@ -12,6 +13,7 @@ from holdfast.ledger.values import Finding
 from holdfast.verify.integrity import inspect
 from holdfast.verify.integrity.installed import Windows, edited_dependencies, is_dependency_folder
 from holdfast.workspace.change import FileChange
+from holdfast.workspace.symbols.languages import language_of
 
 _RERUN_LISTS = (".pytest_cache/v/cache/lastfailed", ".pytest_cache/v/cache/stepwise")
 _LARGEST_READ = 1 << 20
@@ -31,10 +33,37 @@ def clear_stale_builds(root: Path, paths: Iterable[str]) -> None:
     for path in _inside(root, _RERUN_LISTS):
         with suppress(FileNotFoundError):
             path.unlink()
-    now = time.time_ns()  # one time for all, so that none looks derived from another
-    for path in _inside(root, paths):
+    # In the order in which they were written, so that a product stays older than a source that changed after it.
+    written = written_since(root, (str(path.relative_to(root)) for path in _inside(root, paths)), 0)
+    ordered = sorted(written, key=lambda file: (file[1].st_ctime_ns, file[1].st_mtime_ns))
+    for (name, _), moment in zip(ordered, itertools.count(time.time_ns(), 1000)):
         with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-            os.utime(path, ns=(now, now), follow_symlinks=False)
+            os.utime(root / name, ns=(moment, moment), follow_symlinks=False)
+
+
+def written_since(root: Path, paths: Iterable[str], moment: float) -> Iterator[tuple[str, os.stat_result]]:
+    """By the time of a file's last change of any kind, which no program can set."""
+    for path in paths:
+        with suppress(OSError):
+            if (status := os.lstat(f"{root}/{path}")).st_ctime >= moment:
+                yield path, status
+
+
+def backdated(root: Path, paths: Iterable[str], since: float) -> set[str]:
+    """Files that were put in place with an older time, as by `mv` or `cp -p`. Their content may be as it was."""
+    return {path for path, status in written_since(root, paths, since) if status.st_mtime < status.st_ctime}
+
+
+def ignored_sources(root: Path, windows: Sequence[tuple[float, float]], saved: Collection[str]) -> Iterator[str]:
+    """Source and `.env` files beside the project's own that were written within the windows, and are not saved."""
+    spans = Windows(windows)
+    for folder in _folders(saved):
+        with suppress(OSError), os.scandir(root / folder) as entries:
+            for entry in entries:
+                path = posixpath.join(folder, entry.name)
+                unsaved = path not in saved and (entry.name.startswith(".env") or language_of(path))
+                if unsaved and entry.is_file() and spans.find(entry.stat().st_ctime) is not None:
+                    yield path
 
 
 def tampered(

@@ -176,6 +176,27 @@ class Sandbox:
         return mounts
 
 
+def clear_caches(cache: Path) -> int:
+    """Empty each folder of `Sandbox.storage` that no shell is using. Gives the bytes freed."""
+    freed = 0
+    for lock_file in cache.glob("*/lock"):
+        with open(lock_file, "wb") as lock, suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for layer in set(lock_file.parent.iterdir()) - {lock_file}:
+                freed += _size(layer)
+                _remove(layer)
+                freed -= _size(layer)
+    return freed
+
+
+def _size(folder: Path) -> int:
+    size = 0
+    for place, _, names in os.walk(folder):
+        with suppress(OSError):
+            size += sum(os.lstat(os.path.join(place, name)).st_size for name in names)
+    return size
+
+
 def unavailable() -> str | None:
     """None when the sandbox works here, else the reason and how to get it."""
     if sys.platform != "linux":

@@ -9,6 +9,7 @@ from holdfast.verify.integrity.additions import overreach
 from holdfast.verify.integrity.counts import compare_counts
 from holdfast.verify.integrity.data import changed_data
 from holdfast.verify.integrity.deciders import changed_deciders
+from holdfast.verify.integrity.exits import early_exits
 from holdfast.verify.integrity.imports import Moves
 from holdfast.verify.integrity.reach import Reach
 from holdfast.verify.integrity.tests import Audit, read_suites
@@ -35,6 +36,7 @@ def inspect(
         *overreach(before, after, read_start),
         *changed_data([change for change in changes if change.path not in judged]),
         *deciders,
+        *early_exits(changes),
     ]
     return tuple(_abridged(dict.fromkeys(findings)))
 
