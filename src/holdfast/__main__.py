@@ -1,10 +1,26 @@
-"""The `holdfast` command."""
+"""The `holdfast` command. What a host calls all day long is dispatched before anything heavy is imported."""
+
+import sys
 
 
 def main() -> None:
-    from holdfast.cli.app import app
+    match sys.argv[1:]:
+        case ["hook", "claude" | "codex" | "gemini" as host] if not sys.stdin.isatty():
+            from holdfast.hosts import hook
 
-    app(prog_name="holdfast")
+            hook.main(host)
+        case ["status-line"]:
+            from holdfast.hosts import status_line
+
+            status_line.main()
+        case ["shell-prefix", exit_code, script]:
+            from holdfast.hosts import shell_prefix
+
+            shell_prefix.main(int(exit_code), script)
+        case _:
+            from holdfast.cli.app import app
+
+            app(prog_name="holdfast")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Follow a task": {"looking": ("tasks", "log", "diff", "brief", "context"), "running": ("say",)},
     "Check and undo": {"checking": ("verify", "review"), "undoing": ("checkpoint", "rollback", "gc")},
     "Shorten output": {"output": ("exec", "reduce", "show")},
+    "Use with another agent": {"hosts": ("install", "uninstall", "doctor", "hook")},
     "Configure": {"setup": ("trust", "rule")},
 }
 _MODULES = {name: module for section in SECTIONS.values() for module, names in section.items() for name in names}

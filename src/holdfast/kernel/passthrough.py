@@ -44,10 +44,24 @@ def execute(project: Project, argv: Sequence[str], max_chars: int, timeout: floa
         writer.close()
     code = returncode if returncode >= 0 else 128 - returncode
     diagnosis = diagnose_stored(project, NO_TASK, command, writer.id, code, max_chars - _CLOSING_CHARS)
-    if not diagnosis.complete:
-        closing = f"\n[exit {code}; all of it: holdfast show {writer.id}]\n"
-        diagnosis = replace(diagnosis, text=diagnosis.text.rstrip("\n") + closing)
-    return Executed(returncode, writer.id, diagnosis)
+    return Executed(returncode, writer.id, _with_closing(diagnosis, code, writer.id))
+
+
+def keep(project: Project, log: BinaryIO, command: str, exit_code: int, max_chars: int) -> Diagnosis:
+    """Store the log of a command that has ended, and reduce it. It is compared with no run that its reader missed."""
+    writer = project.outputs.create(NO_TASK, command)
+    while chunk := log.read(1 << 20):
+        writer.write(chunk)
+    writer.close()
+    with project.outputs.open(writer.id) as raw:
+        diagnosis = diagnose(raw, command=command, exit_code=exit_code, max_chars=max_chars - _CLOSING_CHARS)
+    project.outputs.finish(writer.id)
+    return _with_closing(diagnosis, exit_code, writer.id)
+
+
+def _with_closing(diagnosis: Diagnosis, exit_code: int, output: str) -> Diagnosis:
+    closing = f"\n[exit {exit_code}; all of it: holdfast show {output}]\n"
+    return diagnosis if diagnosis.complete else replace(diagnosis, text=diagnosis.text.rstrip("\n") + closing)
 
 
 def reduce(project: Project, log: BinaryIO, command: str, exit_code: int | None, max_chars: int) -> Diagnosis:

@@ -1,0 +1,89 @@
+"""`install`, `uninstall`, `doctor` and `hook`."""
+
+import difflib
+import sys
+from collections.abc import Sequence
+
+import click
+
+from holdfast.base.errors import UsageError
+from holdfast.cli.common import F, json_option, show
+from holdfast.config.places import locate
+from holdfast.hosts.install import changes as changing
+from holdfast.hosts.install.changes import Change
+from holdfast.hosts.install.targets import HOOKED, HOSTS, NEXT_STEP
+
+_VERBS = {"create": "Created", "update": "Updated", "delete": "Deleted"}
+
+
+def _install_options(command: F) -> F:
+    for option in (
+        json_option,
+        click.option("--dry-run", is_flag=True, help="Show the changes, and make none."),
+        click.option("--user", is_flag=True, help="The same as --scope user."),
+        click.option("--scope", type=click.Choice(["project", "user"]), default="project", show_default=True),
+        click.argument("host", type=click.Choice(HOSTS)),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@_install_options
+def install(host: str, scope: str, user: bool, dry_run: bool, as_json: bool) -> None:
+    """Add Holdfast to Claude Code, Codex, Gemini CLI, Cursor or VS Code.
+
+    Your own settings stay as they are. Cursor and VS Code get the MCP server only.
+    """
+    changes, notes = changing.plan_install(host, None if user or scope == "user" else locate().root)
+    advice = [] if dry_run else [f"Next: {NEXT_STEP[host]} `holdfast doctor` tests the installation."]
+    _make(changes, dry_run, as_json, "Already installed.", notes + advice)
+
+
+@click.command()
+@_install_options
+def uninstall(host: str, scope: str, user: bool, dry_run: bool, as_json: bool) -> None:
+    """Take Holdfast out of a host's settings. Tasks and checkpoints stay."""
+    scope = "user" if user else scope
+    changes = changing.plan_uninstall(host, None if scope == "user" else locate().root)
+    _make(changes, dry_run, as_json, f"Holdfast is not in {host}'s settings of {scope} scope.", [])
+
+
+def _make(changes: Sequence[Change], dry_run: bool, as_json: bool, if_none: str, notes: list[str]) -> None:
+    if not dry_run:
+        changing.apply(changes)
+    real = [change for change in changes if change.action != "unchanged"]
+    lines = [_preview(change) if dry_run else f"{_VERBS[change.action]} {change.path}" for change in real]
+    files = [{"path": str(change.path), "action": change.action} for change in real]
+    show(as_json, {"dry_run": dry_run, "files": files, "notes": notes}, "\n".join([*(lines or [if_none]), *notes]))
+
+
+def _preview(change: Change) -> str:
+    before, after = ((text or "").splitlines() for text in (change.before, change.after))
+    diff = [line for line in list(difflib.unified_diff(before, after, n=0))[2:] if line[0] != "@"]
+    return "\n".join([f"Would {change.action} {change.path}:", *diff])
+
+
+@click.command()
+@click.argument("hosts", nargs=-1, type=click.Choice(HOSTS))
+@click.option("--forget-faults", is_flag=True, help="Empty the log of failed hooks first.")
+@json_option
+def doctor(hosts: tuple[str, ...], forget_faults: bool, as_json: bool) -> None:
+    """Test the installation, and say what to fix. Exits 1 on a problem."""
+    from holdfast.hosts import faults
+    from holdfast.hosts.doctor import examine
+
+    if forget_faults:
+        faults.log_file().unlink(missing_ok=True)
+    findings = examine(locate(), hosts)
+    healthy = all(finding.level != "problem" for finding in findings)
+    lines = [f"{f.level:8}{f.subject}: {f.text}" + (f"\n{'':8}Fix: {f.fix}" if f.fix else "") for f in findings]
+    show(as_json, {"ok": healthy, "findings": findings}, "\n".join(lines))
+    sys.exit(0 if healthy else 1)
+
+
+@click.command()
+@click.argument("host", type=click.Choice(HOOKED))
+def hook(host: str) -> None:
+    """Answer a host's event on standard input. The host runs this."""
+    raise UsageError(f"`hook` reads an event from {host} on standard input. `holdfast install {host}` sets that up.")
