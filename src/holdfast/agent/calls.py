@@ -43,14 +43,14 @@ class Edit:
 
 @dataclass(frozen=True)
 class Search:
-    """Search this task's earlier output, notes and messages. For code, use grep in the shell."""
+    """Search the project's memory and documents, and this task's earlier output and notes. For code, use grep in the shell."""
 
     query: str
 
 
 @dataclass(frozen=True)
 class Note:
-    """Record something that must outlast this context; give a decision its reason. A note replaces an earlier one
+    """Record something that must outlast this context; give a decision its reason. A `fact` also outlasts the task. A note replaces an earlier one
     with the same `key`. `evidence` lists output ids or paths."""
 
     kind: NoteKind

@@ -6,10 +6,10 @@ from holdfast.agent import calls
 from holdfast.agent.focus import focus_of
 from holdfast.base.text import one_line
 from holdfast.context import reminders, wording
-from holdfast.context.budget import pressure, prompt_tokens
+from holdfast.context.budget import Allowance, pressure, prompt_tokens
 from holdfast.context.layers import Setting, open_epoch, prompt_of
 from holdfast.context.prompt import Prompt
-from holdfast.kernel import setup, views
+from holdfast.kernel import recollection, setup, views
 from holdfast.kernel.commands import Commands
 from holdfast.kernel.task import Task
 from holdfast.ledger.events import EpochOpened, Told
@@ -59,7 +59,8 @@ class Prompter:
     def opening(self, setting: Setting, reason: str) -> EpochOpened:
         task = self._task
         focus = None if setting.tools else focus_of(task)
-        return open_epoch(task.state, setting, task.project.disk, views.diff_of(task), reason, focus)
+        recalled = recollection.for_opening(task, Allowance(setting.ceiling).memory)
+        return open_epoch(task.state, setting, task.project.disk, views.diff_of(task), reason, focus, recalled)
 
     def shrink(self, backend: Backend, error: PromptTooLong) -> None:
         """The provider's count outranks ours."""
@@ -81,7 +82,10 @@ class Prompter:
             Told("job", f"The job `{one_line(job)}` has ended.\n{end.report()}")
             for job, end in commands.ended_jobs(task)
         ]
-        task.record(*ended, *reminders.due(state))
+        words = "\n".join(message.text for message in state.messages[state.delivered :])
+        failures = recollection.failures_since(state, state.recent[-1].seq) if state.recent else []
+        recalled = recollection.recollect(task, words, failures, Allowance(setting.ceiling).memory)
+        task.record(*ended, *reminders.due(state), *recalled)
         if pressure(state) == "notify" and self._preset == "full":
             task.record(Told("rebuild", wording.REBUILD))
         return "near the ceiling" if pressure(state) == "rebuild" else None

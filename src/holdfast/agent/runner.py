@@ -19,7 +19,7 @@ from holdfast.base.secrets import unmask
 from holdfast.config.load import load_settings
 from holdfast.config.settings import ModelSettings, SandboxSettings, Settings
 from holdfast.context.layers import require_room
-from holdfast.kernel import tasks, upkeep, views
+from holdfast.kernel import recollection, tasks, upkeep, views
 from holdfast.kernel.commands import Approve, Commands, needs_approval, open_commands
 from holdfast.kernel.project import Project
 from holdfast.kernel.retreat import retreat_if_due
@@ -108,6 +108,7 @@ def _drive(
     if task.state.background_since is not None and not task.state.finished:
         task.observe("agent")  # what its jobs wrote as they ended
     views.write_journal(task)
+    recollection.keep(task)
     upkeep.collect_if_due(task.project)
     return views.report(task)
 

@@ -7,11 +7,11 @@ from holdfast.agent.editing import edit
 from holdfast.agent.limits import Limits
 from holdfast.agent.reading import note_files_viewed, read
 from holdfast.base.errors import UsageError
-from holdfast.base.text import clip, fenced, listing, one_line, plural
+from holdfast.base.text import clip, fenced, listing, one_line, plural, size
 from holdfast.context.brief import describe_result, describe_symbols, step_line, worth_showing
 from holdfast.context.budget import Allowance, result_room
 from holdfast.diagnostics.commands import is_answer
-from holdfast.kernel import history, tasks, views
+from holdfast.kernel import history, memory, recollection, tasks, views
 from holdfast.kernel.claims import claim
 from holdfast.kernel.commands import CommandRefused, Commands
 from holdfast.kernel.retreat import retreat_if_due
@@ -64,7 +64,9 @@ class Tools:
             case calls.Edit():
                 return self._edit(call)
             case calls.Search():
-                return history.search(self.task, call.query, self._allowance.output)
+                known = memory.search_all(self.task.project, call.query, self._allowance.output // 2)
+                earlier = history.search(self.task, call.query, self._allowance.output - size(known))
+                return "\n\n".join(filter(None, [known, earlier]))
             case calls.Note():
                 self.task.record(ev.Noted(call.kind, call.text, call.key, call.evidence or ()))
                 return "Noted."
@@ -127,6 +129,7 @@ class Tools:
             return "The question has gone to the user."
         judged = claim(self.task, self.commands, call.summary, call.changed or ())
         views.write_journal(self.task)
+        recollection.keep(self.task)
         return self._verdict(judged)
 
     def _verdict(self, judged: ev.Judged) -> str:

@@ -45,6 +45,10 @@ class Allowance:
         return self.share(0.20)
 
     @property
+    def memory(self) -> int:
+        return min(3000, self.share(0.04))
+
+    @property
     def read(self) -> int:
         return min(24_000, self.share(0.20))
 

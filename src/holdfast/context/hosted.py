@@ -11,6 +11,7 @@ from holdfast.ledger.events import Told
 from holdfast.ledger.state import Request, State
 
 LIMIT = 8500  # bytes; hosts cut or drop longer text
+MEMORY_LIMIT = 1500
 RULES_LIMIT = 3500
 RECENT_REQUESTS = 3  # these are fresh enough in the host's own history
 

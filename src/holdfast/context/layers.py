@@ -60,7 +60,13 @@ def require_room(state: State, setting: Setting) -> None:
 
 
 def open_epoch(
-    state: State, setting: Setting, files: Files, diff: Diff, reason: str, focus: Focus | None = None
+    state: State,
+    setting: Setting,
+    files: Files,
+    diff: Diff,
+    reason: str,
+    focus: Focus | None = None,
+    recalled: Sequence[Told] = (),
 ) -> EpochOpened:
     require_room(state, setting)
     allowance = Allowance(setting.ceiling, state.bytes_per_token)
@@ -74,6 +80,9 @@ def open_epoch(
     profile = clip(setting.profile, int(allowance.profile * squeeze), "list the files for more")
     brief = render_brief(state, diff, int(allowance.brief * squeeze), history=focus is None)
     used = size(system) + setting.tool_bytes + size(profile) + size(brief) + path_rule_bytes + FRAMING_BYTES
+    recalled = recalled if used + sum(size(told.text) for told in recalled) < allowance.share(0.8) else ()
+    memory = _join(*(told.text for told in recalled))
+    used += size(memory)
 
     # What the latest step returned has not been seen yet, so it may take the opening past its usual size.
     turns = [] if focus else list(state.recent)
@@ -86,6 +95,7 @@ def open_epoch(
     shown, regions = working_set.select(uses, files, room - size(steps) - size(failure))
     path_rules = rules.scoped(state.contract.rules, {region.path for region in regions})
     evidence = _join(
+        memory,
         _section("Your latest steps", steps),
         wording.RESTARTED if steps and reason == "resume" else "",
         _section(wording.PATH_RULES.rstrip(":"), "\n".join(path_rules)),
@@ -96,7 +106,10 @@ def open_epoch(
     texts = {"stable": system, "profile": profile, "task": brief, "evidence": evidence}
     layers = {name: tokens(size(text) + setting.tool_bytes * (name == "stable")) for name, text in texts.items()}
     opening = _join(profile, _section("Task", brief), evidence)
-    return EpochOpened(reason, system, opening, setting.ceiling, setting.tool_bytes, layers, regions, tuple(path_rules))
+    facts = tuple(id for told in recalled for id in told.shown)
+    return EpochOpened(
+        reason, system, opening, setting.ceiling, setting.tool_bytes, layers, regions, tuple(path_rules), facts
+    )
 
 
 def _closing(state: State, paths: set[str], focus: Focus | None) -> str:

@@ -13,12 +13,12 @@ from pathlib import Path
 
 from holdfast.base.errors import UsageError
 from holdfast.base.files import write_atomically
-from holdfast.base.text import clip, one_line
+from holdfast.base.text import clip, one_line, size
 from holdfast.config.load import load_settings
 from holdfast.config.places import SETTINGS_FILE
 from holdfast.context import hosted, reminders, rules
 from holdfast.kernel import conversation_calls as calls
-from holdfast.kernel import conversation_stop, first_snapshot, glance, tasks, views
+from holdfast.kernel import conversation_stop, first_snapshot, glance, recollection, tasks, views
 from holdfast.kernel.conversation_calls import Edit
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
@@ -84,7 +84,9 @@ class Conversation:
             return self._answer(self._brief(task, "handoff"))
         words = set(re.findall(r"[\w.-]*\w", text))
         known = {path for request in task.state.requests for path in request.paths}
-        return self._answer(*self._due(task, {path for path in known if os.path.basename(path) in words}))
+        recollection.keep(task)
+        named = {path for path in known if os.path.basename(path) in words}
+        return self._answer(*self._due(task, named, recollection.recollect(task, text, (), hosted.MEMORY_LIMIT)))
 
     def before_edit(self, call: str, edits: Sequence[Edit]) -> Answer:
         task = self._begin()
@@ -156,6 +158,7 @@ class Conversation:
             return Answer()
         self._catch_up(task, 0)
         block, notice = conversation_stop.judge(task, last_message)
+        recollection.keep(task)
         return Answer(block=clip(block, hosted.LIMIT), notice=notice)
 
     def interrupted(self, reason: str) -> None:
@@ -202,12 +205,11 @@ class Conversation:
 
     def _brief(self, task: Task, reason: str) -> str:
         self._catch_up(task, 0)
-        drift = [told.text for told in reminders.others_changes(task.state)]
-        text = hosted.brief(
-            task.state, views.diff_of(task), hosted.LIMIT - sum(len(line.encode()) + 2 for line in drift)
-        )
+        added = [*reminders.others_changes(task.state), *recollection.for_opening(task, hosted.MEMORY_LIMIT)]
+        text = hosted.brief(task.state, views.diff_of(task), hosted.LIMIT - sum(size(told.text) + 2 for told in added))
         self._open_epoch(task, reason, text)
-        return "\n\n".join([text, *drift])
+        task.record(*added)
+        return "\n\n".join([text, *(told.text for told in added)])
 
     def _catch_up(self, task: Task, wait: float) -> None:
         """Bring the task up to date with the disk, once there are snapshots."""
@@ -231,15 +233,19 @@ class Conversation:
         task.record(acting)
 
     def _after(self, task: Task, call: str, warnings: Sequence[ev.Warned], paths: Collection[str]) -> Answer:
+        failures = recollection.failures_since(task.state, task.state.seq - 1)
+        fixes = recollection.recollect(task, "", failures, hosted.MEMORY_LIMIT)
         task.record(ev.Acted(call), *warnings[:3])
         if loops.exhausted(task.state) or any(task.state.effort.warnings[warning.key] > 1 for warning in warnings):
             self._advise(task, f"loop {len(task.state.requests)}", hosted.IN_A_LOOP)
         touched = {*paths, *(task.state.requests[-1].paths if task.state.requests else ())}
-        return self._answer(*(f"Holdfast: {warning.text}" for warning in warnings[:3]), *self._due(task, touched))
+        return self._answer(
+            *(f"Holdfast: {warning.text}" for warning in warnings[:3]), *self._due(task, touched, fixes)
+        )
 
-    def _due(self, task: Task, paths: Collection[str]) -> list[str]:
+    def _due(self, task: Task, paths: Collection[str], recalled: Sequence[ev.Told] = ()) -> list[str]:
         self._begin()
-        told = [*reminders.due(task.state), *hosted.topics_due(task.state, paths)]
+        told = [*reminders.due(task.state), *hosted.topics_due(task.state, paths), *recalled]
         task.record(*told)
         return [item.text for item in told]
 

@@ -50,7 +50,7 @@ def search(task: Task, query: str, limit: int) -> str:
             hits.setdefault(line, (-score, age, f"{id}:{number} ({label}) {line}"))
     best = [line for _, _, line in heapq.nsmallest(HITS, hits.values())]
     if not best:
-        return "Nothing in earlier output, notes or messages matches. To search the files, use grep in the shell."
+        return "Nothing in this task's output, notes or messages matches. To search the code, use grep in the shell."
     return clip("\n".join([*best, "[`read` an id with a line range for more]"]), limit, "narrow the query")
 
 
