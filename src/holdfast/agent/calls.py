@@ -43,15 +43,16 @@ class Edit:
 
 @dataclass(frozen=True)
 class Search:
-    """Search the project's memory and documents, and this task's earlier output and notes. For code, use grep in the shell."""
+    """Search the project's memory and documents, and this task's earlier output and notes. For code, use grep in
+    the shell."""
 
     query: str
 
 
 @dataclass(frozen=True)
 class Note:
-    """Record something that must outlast this context; give a decision its reason. A `fact` also outlasts the task. A note replaces an earlier one
-    with the same `key`. `evidence` lists output ids or paths."""
+    """Record something that must outlast this context; give a decision its reason. A `fact` also outlasts the
+    task. A note replaces an earlier one with the same `key`. `evidence` lists output ids or paths."""
 
     kind: NoteKind
     text: str

@@ -22,7 +22,7 @@ def load_state(ledger: Ledger, task: str) -> State | None:
     code = Path(__file__).parent
     key = (
         first.at,
-        *(os.stat(source).st_mtime_ns for source in (*sorted(code.glob("*.py")), code.parent / "config/settings.py")),
+        *(os.stat(source).st_mtime_ns for source in (*sorted(code.rglob("*.py")), code.parent / "config/settings.py")),
     )
     state = _read(file, key) or fold([first])
     if state is None:

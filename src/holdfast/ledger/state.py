@@ -1,4 +1,4 @@
-"""What a task's events add up to. `fold.py` builds it."""
+"""What a task's events add up to. `fold` builds it."""
 
 from collections import Counter, deque
 from dataclasses import dataclass, field
@@ -188,6 +188,9 @@ class State:
     @property
     def finished(self) -> bool:
         return self.ended is not None and self.ended.status in ("verified", "failed", "unverified")
+
+    def close_epoch(self, reason: str) -> None:
+        self.epoch, self.rebuild_reason = None, reason
 
     def current_notes(self) -> list[Note]:
         """Notes that are neither abandoned nor replaced by a later one with their key, oldest first."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from holdfast.base.text import one_line
 from holdfast.ledger.events import Warned
-from holdfast.ledger.fold import REREAD
+from holdfast.ledger.fold.dispatch import REREAD
 from holdfast.ledger.state import DoneStep, State
 from holdfast.ledger.values import Change, Region
 
