@@ -153,6 +153,20 @@ def _delegated(event: ev.Delegated, state: State, at: float) -> None:
     _spend(state, event.steps, event.usage, event.cost)
 
 
+@on.register
+def _client_started(event: ev.ClientStarted, state: State, at: float) -> None:
+    state.call_began, state.delivered = at, len(state.messages)
+    state.files.unannounced.clear()
+
+
+@on.register
+def _client_ended(event: ev.ClientEnded, state: State, at: float) -> None:
+    _spend(state, event.steps, event.usage, event.cost)
+    if state.call_began is not None and not state.ended:
+        state.files.windows.append((state.call_began, at))
+    state.call_began, state.environment_changed = None, state.seq
+
+
 def _spend(state: State, steps: int, usage: Usage, cost: float | None) -> None:
     state.steps += steps
     state.usage += usage
