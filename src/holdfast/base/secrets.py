@@ -7,31 +7,33 @@ from typing import Any
 
 PLACEHOLDER = re.compile(r"<secret:[0-9a-f]{10}>")
 
-_WORDS = ("password", "passwd", "secret", "token", "api_key", "apikey", "api-key", "access_key", "private_key")
-_NAME = "|".join(_WORDS)
+_NAME = "password|passwd|secret|token|api[_-]?key|access_key|private_key"
+_STEMS = ("passw", "secret", "token", "api", "access_key", "private_key")
 _SECRET_VARIABLE = re.compile(rf"(?i)(?:{_NAME}|_key|_pass|_pwd|credentials?)$")
 
-# Each row: lower-case text that must occur for the pattern to be tried, and a pattern whose group is the secret.
+# Each row: lower-case texts to look for, and a pattern to try where one begins. Its group is the secret.
 _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
-    (("sk-",), r"(sk-(?<![\w-]sk-)(?=[\w-]{0,200}\d)[\w-]{20,})"),
-    (("k_live_", "k_test_"), r"\b([sr]k_(?:live|test)_\w{16,})"),
-    (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"((?:gh[pousr]|github_pat)_\w{30,})"),
+    (("sk-",), r"(?<![\w-])(sk-(?=[\w-]{0,200}\d)[\w-]{20,})"),
+    (("sk_", "rk_"), r"\b([sr]k_(?:live|test)_\w{16,})"),
+    (("gh", "github_pat_"), r"((?:gh[pousr]|github_pat)_\w{30,})"),
     (("glpat-", "xox", "pypi-"), r"((?:glpat-|xox[abprs]-|pypi-AgE)[\w-]{20,})"),
     (("npm_", "hf_"), r"((?:npm|hf)_[A-Za-z0-9]{34,})"),
     (("akia", "asia"), r"(A[KS]IA[0-9A-Z]{16})\b"),
     (("aiza",), r"(AIza[\w-]{35})"),
-    (("eyj",), r"(eyJ(?<![\w-]eyJ)[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})"),
+    (("eyj",), r"(?<![\w-])(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})"),
     (("private key",), r"PRIVATE KEY(?: BLOCK)?-----((?:[\w+/=\s:,\\]|-(?!-)){40,16000})"),
     (("://",), r"://[^\s:/@'\"\\]{0,100}:([^\s/@'\"\\<>${}%][^\s/@'\"\\<>]{0,200})@"),
     (("authorization",), r"(?i)authorization\\?[\"']?: *\\?[\"']?(?:bearer|basic|token) +([\w.~+/=-]{8,})"),
-    # As a shell or a .env file sets it, any value is a credential, however short.
-    (_WORDS, rf"(?:{_NAME.upper()})(?:_KEY)?=\\?[\"']?([\w+/][\w.~+/=@#!%^*-]*+)(?![(\[])"),
-    (("--password", "--token"), r"--(?:password|token)=([\w+/][\w.~+/=@#!%^*-]*)"),
+    # As a shell, a .env file or an option sets it, any value is a credential, however short.
+    (
+        _STEMS,
+        rf"(?:{_NAME.upper()}|(?<=--)(?:password|token))(?:_KEY)?=\\?[\"']?([\w+/][\w.~+/=@#!%^*-]{{0,4000}}+)(?![(\[])",
+    ),
     # In code and configuration, only a value that looks generated is.
     (
-        _WORDS,
+        _STEMS,
         rf"(?i)(?:{_NAME})(?:_key)?\\?[\"']? ?[:=] ?\\?[\"']?"
-        r"((?=[\w+/=-]{0,100}\d)(?=[\w+/=-]{0,100}[a-z])[\w+/=-]{16,}+)(?![(\[.])",
+        r"((?=[\w+/=-]{0,100}\d)(?=[\w+/=-]{0,100}[a-z])[\w+/=-]{16,4000}+)(?![(\[.])",
     ),
 )
 _NOT_A_CREDENTIAL = re.compile(r"None|True|False|true|false|null|\d{1,3}")
@@ -78,10 +80,20 @@ class Masker:
         for value in self._values:
             if value in text:
                 yield from (match.span() for match in re.finditer(re.escape(value), text))
-        lowered = text.lower()
+        lowered = text.replace("\u0130", "I").lower()  # the one letter whose lower case is longer
         for hints, pattern in _PATTERNS:
-            if any(hint in lowered for hint in hints):
-                yield from (match.span(1) for match in re.finditer(pattern, text))
+            for hint in hints:
+                if hint in lowered:
+                    yield from _found_at(hint, lowered, re.compile(pattern), text)
+
+
+def _found_at(hint: str, lowered: str, pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
+    """Far quicker on a long log than letting the pattern search."""
+    position = 0
+    while (position := lowered.find(hint, position)) >= 0:
+        if match := pattern.match(text, position):
+            yield match.span(1)
+        position = match.end() if match else position + 1
 
 
 def unmask(text: str, secrets: Mapping[str, str]) -> str:
