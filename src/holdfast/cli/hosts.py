@@ -31,7 +31,7 @@ def _install_options(command: F) -> F:
 @click.command()
 @_install_options
 def install(host: str, scope: str, user: bool, dry_run: bool, as_json: bool) -> None:
-    """Add Holdfast to Claude Code, Codex, Gemini CLI, Cursor or VS Code.
+    """Add Holdfast to Claude Code, Codex, Gemini CLI or an editor.
 
     Your own settings stay as they are. Cursor and VS Code get the MCP server only.
     """

@@ -27,6 +27,7 @@ EVENTS = {  # what is installed: each event, and the tools that it is wanted for
     "PreCompact": "",
     "Stop": "",
     "StopFailure": "",
+    "SessionEnd": "",
 }
 _NOT_THE_USER = ("<task-notification>", "<system-reminder>", "<teammate-message", "<channel ", "Stop hook feedback:")
 _PERSISTED_BYTES = 64_000_000
@@ -55,6 +56,10 @@ def _turn(payload: Json, session: Session) -> Answer | None:
             return session.stop(payload.get("last_assistant_message") or "", _share(payload))
         case "StopFailure" if not payload.get("agent_id"):
             session.kernel.interrupted(payload.get("last_assistant_message") or payload.get("error", ""))
+        case "SessionEnd":  # run headless, Claude Code exits without waiting for the hook above
+            last = next((r for r in transcript.latest(payload, '"assistant"') if r.get("type") == "assistant"), {})
+            if last.get("isApiErrorMessage") and last.get("entrypoint", "").startswith("sdk"):
+                session.kernel.interrupted(last["message"]["content"][0]["text"])
     return None
 
 

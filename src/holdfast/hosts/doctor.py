@@ -27,6 +27,7 @@ from holdfast.kernel import first_snapshot
 from holdfast.kernel.project import Project
 from holdfast.workspace import sandbox
 
+_PLUGIN = "holdfast@holdfast"
 _RULE = "The doctor's rule holds."
 _INITIALIZE = {
     "jsonrpc": "2.0",
@@ -117,13 +118,12 @@ def _host(places: Places, host: str, required: bool) -> Iterator[Finding]:
 
 
 def _has_plugin(everything: list[Any]) -> bool:
-    claude = [(name, on) for data in everything for name, on in (at(data, ("enabledPlugins",)) or {}).items()]
-    codex = [(name, at(on, ("enabled",))) for data in everything for name, on in (at(data, ("plugins",)) or {}).items()]
-    return any(name.startswith("holdfast@") and on for name, on in claude + codex)
+    switches = (("enabledPlugins", _PLUGIN), ("plugins", _PLUGIN, "enabled"))  # Claude Code's, and Codex's
+    return any(at(data, keys) for data in everything for keys in switches)
 
 
 def _codex_trusts_hooks(places: Places, everything: list[Any]) -> bool:
-    files = (f"{places.root}/.codex/hooks.json", str(user_folder("codex") / "hooks.json"), "holdfast@")
+    files = (f"{places.root}/.codex/hooks.json", str(user_folder("codex") / "hooks.json"), _PLUGIN)
     return any(name.startswith(files) for data in everything for name in at(data, ("hooks", "state")) or ())
 
 

@@ -37,6 +37,10 @@ def respond(payload: Json, session: Session) -> Json:
     answer = _tool(payload, session) if "tool_name" in payload else _turn(payload, session)
     if answer and answer.output is not None and payload.get("transcript_path"):
         return _with_output(payload, answer)
+    if answer and answer.block:
+        # The reason comes back as if the user had sent it. The tags tell it from their words.
+        notice = f"{answer.block.partition('. ')[0]}. {answer.notice}".strip()
+        answer = type(answer)(block=f"<hook_context>{answer.block}</hook_context>", notice=notice)
     return reply(event, answer)
 
 

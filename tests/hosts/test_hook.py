@@ -1,0 +1,253 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from holdfast.context.budget import OUTPUT_CHARS
+from holdfast.hosts import faults, hook
+from holdfast.hosts.codex import edits_of
+from holdfast.hosts.session import SHORT_OUTPUT
+from support.box import BUGGY, CHECK, FIXED
+from support.clients_events import Host
+
+SETTINGS = f"""\
+[[check]]
+name = "tests"
+run = "{CHECK}"
+
+[[rule]]
+text = "Leave the vault alone."
+protect = ["vault/**"]
+deny_command = ["cat vault/key"]
+"""
+BROKEN = BUGGY.replace("a * b", "a ** b")
+NOISE = "".join(f"step {n} is fine\n" for n in range(2000))
+
+
+@pytest.fixture
+def project(box):
+    box.put({"vault/key": "k\n"}).configure(SETTINGS)
+    return box
+
+
+@pytest.fixture(params=["claude", "codex", "gemini"])
+def host(request, project):
+    return begun(request.param, project)
+
+
+def begun(name, project, session="one"):
+    host = Host(name, project.root, session)
+    host.send("prompt", prompt="Always keep the zebra flag on.")
+    assert not faults.recent()
+    return host
+
+
+def test_blocking_is_capped_and_traps_no_other_conversation(host, project):
+    other = begun(host.name, project, "two")
+    host.change("calc.py", BROKEN)
+    assert other.send("stop") == {}
+
+    replies = []
+    while len(replies) < 10 and "decision" in (replies[-1] if replies else "decision"):
+        replies.append(host.send("stop"))
+        if host.name == "gemini" and "reason" in replies[-1]:
+            host.send("prompt", prompt=replies[-1]["reason"])
+    assert [reply.get("decision") for reply in replies] == ["deny" if host.name == "gemini" else "block"] * 3 + [None]
+    assert "unverified" in replies[-1]["systemMessage"]
+
+
+def test_no_answer_grants_or_rewrites_and_a_denied_look_is_refused(host):
+    allowed, refused = (host.send("before", **host.shell(command)) for command in ("rm -rf build", "cat vault/key"))
+    assert allowed == {}
+    assert "Leave the vault alone." in json.dumps(refused) and '"deny"' in json.dumps(refused)
+    assert "allow" not in json.dumps(refused) and "nput" not in json.dumps(refused)
+
+
+def test_what_nothing_can_come_of_does_not_import_the_kernel(host, project):
+    read = {"tool_name": "read_file" if host.name == "gemini" else "Read", "tool_input": {"file_path": "calc.py"}}
+    events = [
+        host.event("before", **host.shell("git status")),
+        host.event("after", **host.shell("ls", "calc.py")),
+        host.event("after", **read),
+        host.event("before", tool_name="WebFetch", tool_input={}),
+        host.event("BeforeModel", llm_request={"messages": [{"role": "user", "content": "Hello"}]}),
+    ]
+    for event in events:
+        command = [sys.executable, "-X", "importtime", "-m", "holdfast", "hook", host.name]
+        done = subprocess.run(command, input=event, capture_output=True, text=True, cwd=project.root)
+        assert (done.returncode, done.stdout) == (0, "")
+        assert "hosts.session" in done.stderr
+        assert not any(heavy in done.stderr for heavy in ("sqlite3", "dataclasses", "click", "faults"))
+    assert SHORT_OUTPUT == OUTPUT_CHARS
+
+
+@pytest.mark.parametrize("raw", ["", "{", "[1]", "{}", '{"session_id": 1, "cwd": 2, "hook_event_name": "Stop"}'])
+def test_bad_input_is_logged_and_stops_nothing(empty, raw):
+    done = empty.cli("hook", "claude", input=raw)
+    assert (done.returncode, done.stderr) == (0, "") and "decision" not in done.stdout
+    assert len(faults.recent()) == 1
+
+
+def test_a_damaged_store_is_told_of_at_a_stop_and_shown_by_the_doctor(project):
+    host = begun("claude", project)
+    for file in Path.home().rglob("ledger.db*"):
+        file.write_bytes(b"damaged" * 1000)
+
+    assert host.send("before", **host.shell("make")) == {}
+    assert host.send("stop").keys() == {"systemMessage"}
+    assert "A hook failed (Stop; 2 times" in project.cli("doctor").stdout
+
+
+def test_the_log_of_faults_is_bounded_and_masked():
+    key = "sk-" + "a1" * 20
+    for _ in range(faults.KEPT + 5):
+        faults.log("claude", "Stop", "/", ValueError(f"bad {key} " * 1000))
+    assert len(faults.recent()) == faults.KEPT
+    assert key not in faults.log_file().read_text() and faults.log_file().stat().st_size < 50_000
+
+
+def test_a_state_folder_that_cannot_be_made_stops_nothing(project, monkeypatch):
+    monkeypatch.setenv("HOLDFAST_HOME", str(project.root / "calc.py/state"))
+    assert "Holdfast failed" in Host("codex", project.root).send("SessionStart", source="startup")["systemMessage"]
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("claude", {"prompt": "<task-notification>\n<task-id>b1</task-id>"}),
+        ("codex", {"prompt": "Look at calc.py.", "agent_id": "a1"}),
+        ("gemini", {"prompt": "System: Please continue."}),
+    ],
+)
+def test_only_the_users_own_words_are_requests(project, name, fields):
+    host = begun(name, project)
+    host.send("prompt", **fields)
+    host.send("prompt", prompt="<hook_context>Rules</hook_context>\n\n" * (name == "gemini") + "And <b>this</b>.")
+    assert [e["text"] for e in project.events("Requested")] == ["Always keep the zebra flag on.", "And <b>this</b>."]
+
+
+@pytest.mark.parametrize(
+    ("name", "tool", "key", "title"),
+    [
+        ("claude", "TodoWrite", "todos", "content"),
+        ("codex", "update_plan", "plan", "step"),
+        ("gemini", "write_todos", "todos", "description"),
+    ],
+)
+def test_the_hosts_plan_is_recorded(project, name, tool, key, title):
+    steps = [{title: "Read it", "status": "completed"}, {title: "Mend it", "status": "in_progress"}]
+    begun(name, project).send("after", tool_name=tool, tool_input={key: steps})
+    [planned] = project.events("Planned")
+    assert [step["title"] for step in planned["steps"]] == ["Mend it"] and "Read it" in str(planned)
+
+
+def test_an_approved_plan_gives_its_numbered_steps(project):
+    plan = "# Plan\nWhy.\n\n1. Read it\n   1. Closely\n## Step 2: Mend it\n"
+    begun("claude", project).send("after", tool_name="ExitPlanMode", tool_input={"plan": plan})
+    assert [step["title"] for step in project.events("Planned")[0]["steps"]] == ["Read it", "Mend it"]
+
+
+def test_a_full_window_gets_one_line_of_advice(host):
+    usage = {"input_tokens": 10, "cache_read_input_tokens": 700_000}
+    count = {"last_token_usage": {"input_tokens": 70}, "model_context_window": 100}
+    records = {
+        "claude": {"type": "assistant", "message": {"usage": usage}},
+        "codex": {"payload": {"type": "token_count", "info": count}},
+        "gemini": {"tokens": {"input": 734_000}},
+    }
+    host.log(records[host.name])
+    first, second = (host.send("stop", context_window={"context_window_size": 1_000_000}) for _ in range(2))
+    assert "70%" in first["systemMessage"] and second == {}
+
+
+def test_the_status_line_follows_the_work(project):
+    def line():
+        event = {"session_id": "one", "context_window": {"used_percentage": 31.2}}
+        return project.cli("status-line", input=json.dumps(event)).stdout.strip()
+
+    host = begun("claude", project)
+    host.change("calc.py", FIXED)
+    assert line() == "context 31% | holdfast: not verified"
+    host.send("stop")
+    assert line() == "context 31% | holdfast: verified"
+    assert "doctor" in project.cli("status-line", input="{").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "tool"),
+    [
+        ("claude", "mcp__plugin_holdfast_holdfast__brief"),
+        ("codex", "mcp__holdfast__brief"),
+        ("gemini", "mcp_holdfast_brief"),
+    ],
+)
+def test_our_own_tools_act_on_the_calling_conversation(project, name, tool):
+    first = begun(name, project)
+    [attended] = Path.home().rglob("attended")
+    task = attended.read_text()
+    begun(name, project, "two")
+    assert attended.read_text() != task
+    assert first.send("before", tool_name=tool, tool_input={}) == {}
+    assert attended.read_text() == task
+
+
+def test_a_patch_gives_its_edits():
+    patch = (
+        "*** Begin Patch\n*** Add File: é b.txt\n+*** Delete File: no\n*** Delete File: c\n*** Update File: d\n"
+        "@@ def f():\n kept\n-old\n+new\n*** Update File: e\n*** Move to: vault/e\n*** End Patch"
+    )
+    expected = [
+        ("é b.txt", None, "*** Delete File: no\n"),
+        ("c", None, None),
+        ("d", "old\n", "new\n"),
+        ("e", None, None),
+        ("vault/e", "", "\n"),
+    ]
+    assert edits_of(patch) == edits_of(patch.replace("\n", "\r\n")) == expected
+
+
+@pytest.mark.parametrize(
+    ("tool", "args"),
+    [
+        ("Edit", {"file_path": "vault/key", "old_string": "k", "new_string": "j"}),
+        ("MultiEdit", {"file_path": "vault/key", "edits": [{"old_string": "k", "new_string": "j"}]}),
+        ("NotebookEdit", {"notebook_path": "vault/a.ipynb", "edit_mode": "delete"}),
+    ],
+)
+def test_each_of_claudes_editing_tools_is_held_to_the_rules(project, tool, args):
+    reply = begun("claude", project).send("before", tool_name=tool, tool_input=args)
+    assert reply["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+
+@pytest.mark.parametrize(
+    ("trailer", "code"),
+    [("", 0), ("\nExit Code: 3", 3), ("\nSignal: 9", None), ("\nExit Code: 1\nExit Code: 2", 2)],
+)
+def test_geminis_exit_code_is_read_from_its_trailer(project, trailer, code):
+    host = begun("gemini", project)
+    host.send("after", **host.shell("make", f"Exit Code: 7\nmade{trailer}"))
+    assert project.events("Ran")[0].get("exit_code") == code
+
+
+def test_after_geminis_summary_every_request_gets_the_same_brief(project):
+    host = begun("gemini", project)
+    messages = [{"role": "user", "content": "<state_snapshot>a</state_snapshot>"}, {"role": "model", "content": "Ok"}]
+    first = host.send("BeforeModel", llm_request={"messages": messages})
+    host.send("prompt", prompt="Never use tabs.")
+    assert "zebra" in json.dumps(first) and host.send("BeforeModel", llm_request={"messages": messages}) == first
+
+    messages[0]["content"] = "<state_snapshot>b</state_snapshot>"
+    assert "Never use tabs." in json.dumps(host.send("BeforeModel", llm_request={"messages": messages}))
+
+
+def test_a_long_look_is_the_answer_and_stays_whole(host):
+    assert host.send("after", **host.shell("cat notes.txt", NOISE)) == {}
+    assert host.send("after", **host.shell("make", NOISE)) != {}
+    assert not faults.recent()
+
+
+def test_input_with_a_byte_order_mark_is_read(project):
+    event = Host("claude", project.root).event("SessionStart", source="clear")
+    assert "Leave the vault alone." in json.dumps(hook.respond("claude", event.encode("utf-8-sig")))
