@@ -41,9 +41,11 @@ def remember(
     kind: Kind = "fact",
     source: str = "api",
     replaces: str | None = None,
+    origin: tuple[str, int] | None = None,  # a task and an event, before which a rollback abandons the fact
 ) -> Remembered:
     """`about` is `PATH[::SYMBOL]`, from the workspace's root. Pass the author "user" only for a person's own words."""
     draft = cleaned(project, anchored(project, Draft(text, key, kind, author, source, about=about)))
+    draft = replace(draft, task=origin[0], event=origin[1]) if origin else draft
     if about and not draft.fingerprint:
         raise UsageError(f"There is no {about} in this workspace. Name a file, or a symbol as PATH::NAME.")
     with open_facts(project, create=True) as facts, database.writing(facts.db):
@@ -83,13 +85,14 @@ def history(project: Project, name: str) -> list[Fact]:
         return list(_checked(project, facts.select(related, fact.id, fact.corrects, fact.key)))
 
 
-def forget(project: Project, name: str) -> Fact:
-    """Retire a fact, by id or key. It stays in the history, and what it superseded stays superseded."""
+def forget(project: Project, *names: str) -> list[Fact]:
+    """Retire facts, by id or key. They stay in the history, and what they superseded stays superseded."""
     with open_facts(project) as facts, database.writing(facts.db):
-        fact = _named(facts, name)[-1]
-        if fact.state != "abandoned":
-            facts.mark(fact.id, "forgotten")
-        return facts.select("id = ?", fact.id)[0]
+        found = [_named(facts, name)[-1] for name in names]
+        for fact in found:
+            if fact.state != "abandoned":
+                facts.mark(fact.id, "forgotten")
+        return [facts.select("id = ?", fact.id)[0] for fact in found]
 
 
 def restore(project: Project, name: str) -> Fact:
@@ -133,18 +136,16 @@ def search_all(project: Project, query: str, limit: int) -> str:
 
 
 def cleaned(project: Project, draft: Draft) -> Draft:
-    """The draft as it may be stored: masked, and trimmed."""
-
-    def clean(text: str | None) -> str:
-        return project.masker.mask(storable(text)).replace("\r\n", "\n").strip() if text else ""
-
-    if not (text := clean(draft.text)):
-        raise UsageError("A fact needs some text.")
-    if len(text) > MAX_TEXT:
+    """The draft as it may be stored, with its secrets masked."""
+    if len(draft.text) > MAX_TEXT:
         raise UsageError(f"A fact holds up to {MAX_TEXT:,} characters. Add a longer text with `holdfast docs add`.")
-    optional = {name: clean(getattr(draft, name)) or None for name in ("key", "about")}
-    plain = {name: clean(getattr(draft, name)) for name in ("source", "detail", "author")}
-    return Draft(**vars(draft) | optional | plain | {"text": text, "failures": tuple(map(clean, draft.failures))})
+    mask, values = project.masker.mask, vars(draft).copy()
+    for name in ("text", "key", "about", "source", "detail", "author", "fingerprint", "corrects"):
+        values[name] = values[name] and mask(storable(values[name]))
+    if not values["text"].strip():
+        raise UsageError("A fact needs some text.")
+    failures = tuple(mask(storable(key)) for key in draft.failures)
+    return Draft(**values | {"key": (values["key"] or "").strip() or None, "failures": failures})
 
 
 def anchored(project: Project, draft: Draft) -> Draft:

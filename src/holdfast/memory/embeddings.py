@@ -2,7 +2,7 @@
 
 import importlib.util
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
@@ -63,14 +63,12 @@ def missing(index: Index, limit: int = -1) -> list[tuple[int, str]]:
     ).fetchall()
 
 
-def fill(index: Index, embed: Embedder, texts: Sequence[tuple[int, str]]) -> Iterator[int]:
-    """Store vectors for the texts, a few at a time. Yields how many more are done."""
-    for start in range(0, len(texts), 32):
-        digests, batch = zip(*texts[start : start + 32], strict=True)
+def fill(index: Index, embed: Embedder, texts: Sequence[tuple[int, str]]) -> None:
+    if texts:
+        digests, batch = zip(*texts, strict=True)
         vectors = embed(batch)
         with writing(index.db):
             index.db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", zip(digests, vectors, strict=True))
-        yield len(batch)
 
 
 def search(
@@ -78,9 +76,9 @@ def search(
 ) -> list[int]:
     """The best rows, by words and, given a model, by meaning too."""
     hits = index.search(query, limit, among)
-    if not embed or not query.strip():
+    if not embed or not query.strip() or index.is_empty():
         return [hit.seq for hit in hits[:limit]]
-    list(fill(index, embed, missing(index, CATCH_UP)))
+    fill(index, embed, missing(index, CATCH_UP))
     return _fused(hits, _similarities(index, query, embed, among))[:limit]
 
 

@@ -14,7 +14,7 @@ Kind = Literal["fact", "instruction", "correction", "decision", "dead_end", "com
 State = Literal["current", "superseded", "forgotten", "abandoned"]
 
 USER = "user"  # the one author whose words can be instructions
-DIRECT = ("cli", "api", "mcp")  # sources that say how a fact came, not where from
+_CHANNELS = ("cli", "api", "mcp", "file", "task")  # sources whose facts need have nothing to do with each other
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Facts:
         twins = self._twins(draft, digest) if draft.at is None else {}
         if draft.fingerprint in twins:
             return twins[draft.fingerprint], False
-        values = vars(draft) | {"at": time.time() if draft.at is None else draft.at}
+        values = vars(draft) | {"at": self._now(draft.key) if draft.at is None else draft.at}
         id = id or _id(draft, values["at"])
         state = "superseded" if draft.key else "current"
         added = self.db.execute(_INSERT, (id, digest, state, *(values[name] for name in _WRITTEN)))
@@ -121,6 +121,7 @@ class Facts:
     def erase(self, text: str) -> int:
         """Delete every fact that holds the text, or has it as its id. Returns how many."""
         holds = "id = ?1 OR instr(text || detail || source || ifnull(key, '') || ifnull(about, ''), ?1)"
+        holds += " OR detail = (SELECT text FROM facts WHERE id = ?1)"
         doomed = self.db.execute(f"SELECT seq, id FROM facts WHERE {holds}", (text,)).fetchall()
         for seq, id in doomed:
             self.index.remove(seq)
@@ -128,6 +129,11 @@ class Facts:
                 self.db.execute(f"DELETE FROM {table} WHERE {column} = ?", (id,))
         self.db.execute("DELETE FROM failures WHERE instr(key, ?)", (text,))
         return len(doomed)
+
+    def _now(self, key: str | None) -> float:
+        """A fact said now is its key's newest, even if another is dated in the future."""
+        latest = self.db.execute("SELECT max(at) FROM facts WHERE key = ?", (key,)).fetchone()[0] if key else None
+        return float(time.time() if latest is None else max(time.time(), latest + 1e-5))
 
     def _twins(self, draft: Draft, digest: int) -> dict[str | None, str]:
         """The ids of current facts that say the same, by fingerprint."""
@@ -156,11 +162,7 @@ class Facts:
 
     def _enter(self, seq: int, fact: Draft | Fact, at: float) -> None:
         context = fact.detail if fact.kind == "correction" else ""
-        thread = (
-            ""
-            if fact.key or fact.task or fact.source in DIRECT or fact.source.endswith((".jsonl", ".md"))
-            else fact.source
-        )
+        thread = "" if fact.source.partition(" ")[0] in _CHANNELS else fact.source
         self.index.add(seq, fact.text, labels=f"{fact.key or ''} {fact.about or ''} {context}", at=at, thread=thread)
 
     def _leave(self, seq: int, state: State) -> None:

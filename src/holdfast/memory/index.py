@@ -18,6 +18,7 @@ CANDIDATES = 150
 SATURATION, LENGTH_PENALTY = 0.9, 0.4  # BM25's k1 and b
 NEIGHBOUR = 0.5  # what a term is worth in the row before or after, in the same thread
 THREAD = 0.3  # and anywhere in the thread
+_ASKS = "§asks"  # marks a row with a question, which the next may answer in quite other words
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Index:
     def add(self, seq: int, text: str, *, labels: str = "", at: float | None = None, thread: str = "") -> None:
         """Rows of one `thread`, such as a conversation, lend each other meaning."""
         found = [*(terms(f"{labels} {text}") or stop_terms(text)), *(date_terms(at) if at is not None else ())]
+        found += [_ASKS] * (bool(thread) and "?" in text)
         self.db.execute(
             f"INSERT INTO {self.table} (rowid, terms, digest, thread) VALUES (?, ?, ?, ?)",
             (seq, " ".join(found), digest_of(text), digest_of(thread) if thread else None),
@@ -54,6 +56,9 @@ class Index:
 
     def remove(self, seq: int) -> None:
         self.db.execute(f"DELETE FROM {self.table} WHERE rowid = ?", (seq,))
+
+    def is_empty(self) -> bool:
+        return not self.db.execute(f"SELECT 1 FROM {self.table} LIMIT 1").fetchone()
 
     def search(self, query: str, limit: int = 0, among: Collection[int] | None = None) -> list[Hit]:
         """Best first: at least `limit` rows if so many match, and mostly more."""
@@ -108,10 +113,12 @@ def _score(rows: dict[int, _Row], frequency: dict[str, int], total: int) -> Iter
             _raise(threads[row.thread], own[seq], 1)
     for seq, row in rows.items():
         weights = dict(own[seq])
-        for other in (seq - 1, seq + 1):
-            if row.thread is not None and other in rows and rows[other].thread == row.thread:
-                _raise(weights, own[other], NEIGHBOUR)
-        if weights:
+        beside = [
+            other for other in (seq - 1, seq + 1) if row.thread and other in rows and rows[other].thread == row.thread
+        ]
+        for other in beside:
+            _raise(weights, own[other], NEIGHBOUR)
+        if own[seq] or (seq - 1 in beside and own[seq - 1] and _ASKS in rows[seq - 1].counts):
             score = sum(weights.values()) + THREAD * sum((threads[row.thread] or own[seq]).values())
             yield Hit(seq, score, {term: frequency[term] / total for term in own[seq]}, len(row.counts))
 

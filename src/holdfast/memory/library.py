@@ -9,7 +9,7 @@ from dataclasses import astuple, dataclass
 from holdfast.base import globs
 from holdfast.memory.facts import AMONG
 from holdfast.memory.index import Index
-from holdfast.memory.passages import Cut
+from holdfast.memory.passages import Cut, cut
 
 
 @dataclass(frozen=True)
@@ -96,19 +96,18 @@ class Library:
         self._unindex(path)
 
     def erase(self, text: str) -> int:
-        """Delete every version that holds the text. A document whose latest did is searched no more."""
-        holds = "instr(path || char(10) || author || char(10) || text, ?)"
-        doomed = self.db.execute(f"DELETE FROM versions WHERE {holds} RETURNING path", (text,)).fetchall()
-        for (path,) in set(doomed):
-            known, left = self.document(path), self.versions(path)
-            if not left:
-                self._unindex(path)
-                for table in ("documents", "leases", "origins"):
-                    self.db.execute(f"DELETE FROM {table} WHERE path = ?", (path,))
-            elif known and known.version != left[-1].number:
-                self.db.execute("UPDATE documents SET version = ? WHERE path = ?", (left[-1].number, path))
-                self.remove(path)
-        return len(doomed)
+        """Delete the document of this name, and blank the text out of all others. Returns how many versions."""
+        self._unindex(text)
+        for table in ("documents", "leases", "origins"):
+            self.db.execute(f"DELETE FROM {table} WHERE path = ?", (text,))
+        count = self.db.execute("DELETE FROM versions WHERE path = ?", (text,)).rowcount
+        blank = "UPDATE versions SET text = replace(text, ?1, ?2) WHERE instr(text, ?1) RETURNING path, number"
+        changed = self.db.execute(blank, (text, "PURGED" + "\n" * text.count("\n"))).fetchall()
+        for path, number in changed:
+            if self.documents("path = ? AND version = ? AND NOT removed", path, number):
+                (latest,) = self.versions(path, number)
+                self._index(latest, cut(path, latest.text))
+        return count + len(changed)
 
     def matching(self, path: str | None, tags: Collection[str], since: float | None, until: float | None) -> set[int]:
         """The passages that pass the filters. `path` is a file, a folder or a pattern."""
@@ -133,10 +132,10 @@ class Library:
     def _index(self, version: Version, cuts: Iterable[Cut]) -> None:
         self._unindex(version.path)
         name = version.path.rpartition("/")[2].rsplit(".", 1)[0]
-        for cut in cuts:
-            values = (version.path, version.number, version.at, *astuple(cut))
+        for piece in cuts:
+            values = (version.path, version.number, version.at, *astuple(piece))
             seq = self.db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
-            self.index.add(seq or 0, cut.text, labels=f"{name} {cut.heading}")
+            self.index.add(seq or 0, piece.text, labels=f"{name} {piece.heading}")
 
     def _unindex(self, path: str) -> None:
         for (seq,) in self.db.execute("DELETE FROM passages WHERE path = ? RETURNING seq", (path,)).fetchall():
