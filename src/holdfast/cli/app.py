@@ -15,6 +15,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Start here": {"running": ("run", "resume"), "looking": ("status",), "setup": ("init",), "demo": ("demo",)},
     "Follow a task": {"looking": ("tasks", "log", "diff", "brief", "context"), "running": ("say",)},
     "Check and undo": {"checking": ("verify", "review"), "undoing": ("checkpoint", "rollback", "gc")},
+    "Remember": {"memory": ("remember", "recall", "forget", "memory"), "documents": ("docs",)},
     "Shorten output": {"output": ("exec", "reduce", "show")},
     "Use with another agent": {"hosts": ("install", "uninstall", "doctor", "hook")},
     "Configure": {"setup": ("trust", "rule")},
