@@ -89,6 +89,13 @@ def test_a_false_claim_is_retried_then_rolled_back(box, stand_in):
     assert "Tried: Idea 0; Idea 1; Idea 2" in started()[3]["prompt"]
 
 
+def test_what_the_user_said_in_an_earlier_task_reaches_the_client(box, stand_in):
+    box.run(goal="Never use floats for invoice totals.")
+    started = stand_in("claude", [MEND])
+    run(box, "claude", goal="Fix add, which sums the invoice totals.")
+    assert "Never use floats" in started()[0]["prompt"]
+
+
 def test_a_weakened_test_is_no_way_through(box, stand_in):
     stand_in("claude", ["sed -i.bak 's/3), 5/3), -1/' test_calc.py; rm *.bak", result()], [result("It was wrong.")])
     assert run(box, "claude").status == "needs_review"
@@ -229,9 +236,9 @@ def test_lines_of_an_unknown_shape_are_passed_over(kind):
     assert (stream.steps, stream.error, stream.usage) == (0, "", Usage())
 
 
-def run_for_real(box, agents, *steps):
+def run_for_real(box, agents, *steps, options=()):
     box.commit()
-    options = [word for agent in agents for word in ("--agent", agent)]
+    options = [*options, *(word for agent in agents for word in ("--agent", agent))]
     argv = [sys.executable, "-P", "-m", "holdfast", "run", "Fix add.", "--check", CHECK, "--no-sandbox", "--json"]
     script = clients.drive([*argv, *options], box.root, [agent.split()[0] for agent in agents], *steps)
     assert script.stdout, script.stderr
@@ -252,6 +259,12 @@ def test_real_claude_hits_its_limit_and_real_codex_finishes(box):
     assert all(text in script.requests[2].text for text in ("Fix add.", "NOTES.md (added)", "test_add"))
     assert (script.returncode, report["status"], box.get("calc.py")) == (0, "verified", FIXED)
     assert (report["steps"], report["usage"]["input"]) == (3, 15_000) and report["cost"] > 0
+
+
+def test_real_claude_stops_itself_at_the_cost_limit(box):
+    script, report = run_for_real(box, ["claude"], *[clients.run("ls")] * 9, options=["--max-cost", "0.03"])
+    assert report["status"] == "stopped" and "--max-cost" in report["reason"]
+    assert len(script.requests) == 2 and 0.03 < report["cost"] < 0.05
 
 
 @pytest.mark.parametrize("name", ["claude", "gemini"])

@@ -41,7 +41,8 @@ def converse(task: Task, agent: Agent, prompt: str, writer: OutputWriter, limits
         take(b"\n")
         writer.write(complaints := errors.read_bytes())
     if exit and exit.code and not stream.error:
-        stream.error = f"exit {exit.code}: {complaints[-400:].decode(errors='replace').strip() or stream.said}"
+        last_line = complaints.decode(errors="replace").strip().rpartition("\n")[2]
+        stream.error = f"exit {exit.code}: {last_line or stream.said} (all it printed: holdfast show {writer.id})"
     elif not exit:
         stream.error = "it was stopped at a limit"
     return stream
@@ -68,7 +69,8 @@ def _file(path: Path, text: str) -> Iterator[Path]:
 
 def ending(name: str, stream: Stream) -> ev.ClientEnded:
     said = clip(stream.said.strip(), SAID_BYTES)
-    return ev.ClientEnded(name, said, max(1, stream.steps), stream.usage, stream.cost, clip(stream.error, 600))
+    steps = stream.steps or int(not stream.error)  # a claim is a step, so that the limit ends a silent client too
+    return ev.ClientEnded(name, said, steps, stream.usage, stream.cost, clip(stream.error, 600))
 
 
 def cut_short(task: Task) -> list[ev.Event]:

@@ -4,7 +4,8 @@ import re
 
 from holdfast.base.text import fenced
 from holdfast.context.brief import step_line
-from holdfast.kernel import views
+from holdfast.context.hosted import MEMORY_LIMIT
+from holdfast.kernel import recollection, views
 from holdfast.kernel.task import Task
 
 ROLE = """\
@@ -35,6 +36,7 @@ def prompt_for(task: Task) -> str:
     parts = [
         ROLE.format(attempts=state.contract.policy.attempts),
         views.brief_of(task).strip(),
+        *(told.text for told in recollection.for_opening(task, MEMORY_LIMIT)),
         refused and f"{REFUSED}\n{fenced(refused)}",
         order or WHOLE_TASK,
     ]
