@@ -17,7 +17,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Check and undo": {"checking": ("verify", "review"), "undoing": ("checkpoint", "rollback", "gc")},
     "Remember": {"memory": ("remember", "recall", "forget", "memory"), "documents": ("docs",)},
     "Shorten output": {"output": ("exec", "reduce", "show")},
-    "Use with another agent": {"hosts": ("install", "uninstall", "doctor", "hook")},
+    "Use with another agent": {"hosts": ("install", "uninstall", "doctor", "hook"), "mcp": ("mcp",)},
     "Configure": {"setup": ("trust", "rule")},
 }
 _MODULES = {name: module for section in SECTIONS.values() for module, names in section.items() for name in names}

@@ -7,6 +7,7 @@ from holdfast.config.settings import Budget
 from holdfast.ledger.values import Call, Change, Contract, NoteKind, PlanStep, Region, Status, Tree, Usage, Verdict
 
 Author = Literal["agent", "foreign", "check", "restore"]
+UNWATCHED = "mcp"  # the host of a task that no hooks follow; its goal is in the agent's words
 
 
 class Event:

@@ -62,7 +62,7 @@ class Lessons:
         match event:
             case ev.TaskStarted():
                 self._progress.digest = event.tree.digest
-                if not event.parent:  # a helper's goal is a model's words
+                if not event.parent and event.host != ev.UNWATCHED:  # such a goal is a model's words
                     yield from self._said(event.goal)
             case ev.Noted(kind="fact" | "decision" | "dead_end" as kind):
                 about = next((item for item in event.evidence if not re.fullmatch(r"[oe]\d+", item)), None)
@@ -81,6 +81,8 @@ class Lessons:
             case ev.RolledBack():
                 kept = {name: broken for name, broken in self._progress.broken.items() if broken.seq <= event.to}
                 self._progress.broken = kept
+            case ev.Requested(host=ev.UNWATCHED):
+                pass
             case ev.UserSaid() | ev.Requested():
                 yield from self._said(event.text)
 

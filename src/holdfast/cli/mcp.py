@@ -1,0 +1,59 @@
+"""`mcp`."""
+
+import ipaddress
+from pathlib import Path
+
+import click
+
+from holdfast.base.errors import UsageError
+from holdfast.cli.common import say
+from holdfast.kernel.project import Project
+
+LOOPBACK, PORT = "127.0.0.1", 8765
+
+
+@click.command()
+@click.option(
+    "--workspace",
+    "folder",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    default=".",
+    help="Default: the one that holds the current folder.",
+)
+@click.option("--http", is_flag=True, help="Serve only memory and documents, to a team.")
+@click.option("--host", metavar="ADDRESS", help=f"With --http. Default: {LOOPBACK}.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help=f"With --http. Default: {PORT}.")
+@click.option(
+    "--token-file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="With --http: lines of NAME TOKEN. Default: the token in HOLDFAST_MCP_TOKEN.",
+)
+def mcp(folder: Path, http: bool, host: str | None, port: int | None, token_file: Path | None) -> None:
+    """Serve the brief, notes, memory, checks and rollback over MCP.
+
+    A client starts this and talks to it on standard input and output. `holdfast install` registers it.
+    """
+    if http:
+        return _serve_team(folder, host or LOOPBACK, PORT if port is None else port, token_file)
+    if host or port is not None or token_file:
+        raise UsageError("--host, --port and --token-file go with --http.")
+    from holdfast.hosts.mcp.workspace import workspace_server
+
+    return workspace_server(folder).run()
+
+
+def _serve_team(folder: Path, host: str, port: int, token_file: Path | None) -> None:
+    from holdfast.hosts.mcp import access
+
+    members = access.read_tokens(token_file)
+    from holdfast.hosts.mcp import team  # takes a second, so a bad token is reported first
+
+    with Project(folder) as project:
+        root, log = project.root, project.places.shared / access.AUDIT_FILE
+    with team.listen(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        url = f"http://{f'[{address}]' if ':' in address else address}:{port}/mcp"
+        say(f"Serving the memory and documents of {root} at {url}\nWrites are logged in {log}", err=True)
+        if not ipaddress.ip_address(address).is_loopback:
+            say("This is plain HTTP: tokens cross the network unencrypted. Put a TLS proxy in front.", err=True)
+        team.serve(root, listener, members)

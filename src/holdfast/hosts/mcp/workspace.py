@@ -1,0 +1,193 @@
+"""The six tools of `holdfast mcp`. Each method's docstring is its description, as the model reads it."""
+
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+
+from holdfast.base.errors import UsageError
+from holdfast.base.text import one_line, plural
+from holdfast.config.load import load_settings
+from holdfast.context import hosted
+from holdfast.diagnostics import page
+from holdfast.hosts.mcp import answers, knowledge
+from holdfast.hosts.mcp.serving import opened, server_of
+from holdfast.kernel import attendance, history, own_rollback, recollection, tasks, views
+from holdfast.kernel.conversation import attended
+from holdfast.kernel.project import Project
+from holdfast.kernel.task import Task
+from holdfast.ledger.events import UNWATCHED
+from holdfast.ledger.values import NoteKind
+
+Kind = Literal["finding", "decision", "hypothesis", "dead_end", "goal", "fact", "forget", "document"]
+
+NO_TASK = 'This conversation has no task yet. A `note` starts one; kind "goal" says what it is for.'
+UNSTATED_GOAL = "(The goal was not stated.)"
+# These have no hooks, so the conversation that last acted through hooks is never theirs.
+_EDITORS = re.compile("cursor|vscode|visual studio", re.IGNORECASE)
+
+
+def workspace_server(folder: Path) -> MCPServer:
+    tools = WorkspaceTools(folder)
+    return server_of(
+        reading=[tools.brief, tools.search, tools.read],
+        writing=[tools.note, tools.verify],
+        destructive=[tools.rollback],
+    )
+
+
+class WorkspaceTools:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._own: str | None = None  # the task that was started or adopted through these tools
+        self._author = f"agent-{os.urandom(3).hex()}"
+        self._turn = threading.Lock()  # one client's parallel calls
+
+    def brief(self, ctx: Context, task: str | None = None) -> str:
+        """The task's goal, rules, plan, notes, changed files and check results. `task` names another by its id."""
+        with self._acting(ctx) as (project, mine):
+            found = Task.load(project, task) if task else mine
+            if not found:
+                return self._without_task(project)
+            if mine and found.id == mine.id:
+                attendance.look(found)
+            elif (self._own or not mine) and attendance.adopt(found):
+                self._own = found.id
+            recalled = recollection.for_opening(found, hosted.MEMORY_LIMIT)
+            return "\n".join([views.brief_of(found), *(told.text for told in recalled)])
+
+    def note(
+        self,
+        ctx: Context,
+        text: str = "",
+        kind: Kind = "finding",
+        key: str | None = None,
+        about: str | None = None,
+        plan: list[str] | None = None,
+        base: int | None = None,
+        lease: float | None = None,
+    ) -> str:
+        """Record what must outlast this context; it replaces a note with the same `key`. `plan` replaces the steps
+        still to do. A fact is kept for later tasks, and may be `about` PATH[::SYMBOL]; forget retires the fact `key`.
+        A document named `key` is stored whole, if still at version `base`; `lease` holds it for that many seconds."""
+        with self._acting(ctx) as (project, task):
+            text = text if text.strip() else ""
+            if not all(title.strip() for title in plan or ()):
+                raise UsageError("Each step of a plan needs a title.")
+            if kind == "forget" or (kind == "document" and (text or lease is not None)):
+                said = [self._change_store(project, kind, key, text, base, lease)]
+            elif text or plan is not None:
+                said = [self._note(project, task, kind, text, key, about)] if text and kind != "document" else []
+            else:
+                raise UsageError("Give `text`, a `plan`, or both.")
+            if plan is not None:
+                attendance.plan(task := self._open(project, self._task(project, ctx)), plan)
+                said.append(f"The plan of task {task.id} has {plural(len(plan), 'step')} to do.")
+            return "\n".join(said)
+
+    def search(
+        self, ctx: Context, query: str, path: str | None = None, tags: tuple[str, ...] = (), since: date | None = None
+    ) -> str:
+        """Search remembered facts, documents, and this task's earlier output and notes; not the code. `path`, `tags`
+        and `since` narrow it to documents."""
+        with opened(self._folder) as project:
+            found = knowledge.search(project, query, path, tags, since)
+            task = None if path or tags or since else self._task(project, ctx)
+            return f"{found}\n{history.search(task, query, knowledge.SEARCH_BYTES)}" if task else found
+
+    def read(
+        self, id: str, start: int = 1, end: int | None = None, pattern: str = "", version: int | None = None
+    ) -> str:
+        """Read a stored output or event (o12, e34), a document by its name, or a fact's history by its id or key.
+        `start` and `end` are lines; `pattern` is a regular expression that picks lines."""
+        with opened(self._folder) as project:
+            if not history.STORED_ID.fullmatch(id):
+                return knowledge.read(project, id, version, start, end, pattern)
+            with history.open_stored(project, id) as raw:
+                return page(raw, start=start, end=end, pattern=pattern, max_chars=knowledge.READ_CHARS)
+
+    def verify(self, ctx: Context) -> str:
+        """Run all of the project's checks, and hold the task's changes to its rules. Do this before you say done."""
+        with self._acting(ctx) as (project, task):
+            return project.masker.mask(answers.verdict(attendance.verify(project, task)))
+
+    def rollback(self, ctx: Context, to: str | None = None, paths: tuple[str, ...] = (), confirm: str = "") -> str:
+        """Undo this task's own changes since the checkpoint `to` (default: the latest), or those in `paths`. It only
+        previews, until `confirm` holds the preview's code. It can be undone."""
+        with self._acting(ctx) as (_, task):
+            if not task:
+                raise UsageError(f"There is nothing of yours to roll back. {NO_TASK}")
+            if confirm:
+                return answers.rolled_back(own_rollback.roll_back(task, to, paths, confirm))
+            return answers.previewed(own_rollback.preview(task, to, paths), own_rollback.points(task))
+
+    @contextmanager
+    def _acting(self, ctx: Context) -> Iterator[tuple[Project, Task | None]]:
+        with self._turn, opened(self._folder) as project:
+            yield project, self._task(project, ctx)
+
+    def _task(self, project: Project, ctx: Context) -> Task | None:
+        if self._own and (task := Task.load(project, self._own)).state.host == UNWATCHED:
+            return task
+        self._own = None  # a runner or another host has taken it over
+        client = ctx.session.client_params
+        return None if client and _EDITORS.search(client.client_info.name) else attended(project)
+
+    def _open(self, project: Project, task: Task | None) -> Task:
+        """The task to write to. An editor keeps one server for all its chats, so a finished task is left behind."""
+        return task if task and not (self._own and task.state.finished) else self._started(project, None, UNSTATED_GOAL)
+
+    def _started(self, project: Project, current: Task | None, goal: str) -> Task:
+        if current and not self._own:
+            raise UsageError(f"Task {current.id} has its goal already, in the user's own words.")
+        task = attendance.begin(project, goal)
+        self._own = task.id
+        return task
+
+    def _note(
+        self,
+        project: Project,
+        task: Task | None,
+        kind: NoteKind | Literal["goal"],
+        text: str,
+        key: str | None,
+        about: str | None,
+    ) -> str:
+        if kind == "fact":
+            return knowledge.remembered(attendance.remember(project, task, text, key, about))
+        if kind == "goal":
+            return f"Started task {self._started(project, task, text).id}."
+        attendance.note(task := self._open(project, task), kind, text, key, about)
+        return f"Noted in task {task.id}."
+
+    def _change_store(
+        self, project: Project, kind: Kind, key: str | None, text: str, base: int | None, lease: float | None
+    ) -> str:
+        """A lease is taken before a write, and given back after it."""
+        if not key:
+            raise UsageError(f"A note of kind {kind} needs a `key`.")
+        if kind == "forget":
+            return knowledge.forget(project, key)
+        said = [knowledge.lease(project, key, self._author, lease)] if lease else []
+        said += [knowledge.write(project, key, text, self._author, (), base)] if text else []
+        said += [knowledge.lease(project, key, self._author, 0)] if lease == 0 else []
+        return "\n".join(said)
+
+    @staticmethod
+    def _without_task(project: Project) -> str:
+        parts = [NO_TASK, hosted.rules_text(load_settings(project.places).rule)]
+        if id := next(tasks.ids(project), None):
+            latest = Task.load(project, id)
+            status, _ = views.status_and_reason(latest)
+            parts.append(
+                f"The latest task here is {id} ({status}): {one_line(latest.state.goal, 160)}"
+                f'\nOnly if the user wants to go on with it, call `brief` with task="{id}".'
+            )
+        return "\n\n".join(filter(None, parts))

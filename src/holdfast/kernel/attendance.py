@@ -1,0 +1,109 @@
+"""What an agent asks for by itself, whichever host it is in: its task, its notes, a verdict.
+
+Nothing here takes the runner's lock, since other conversations work in the same files.
+"""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+from holdfast.base.errors import UsageError
+from holdfast.config.load import load_settings
+from holdfast.kernel import conversation_calls, memory, recollection, tasks
+from holdfast.kernel.commands import Commands, open_commands
+from holdfast.kernel.project import Project
+from holdfast.kernel.task import Task
+from holdfast.kernel.verdicts import reach_verdict, status_of
+from holdfast.kernel.verification import Verification
+from holdfast.ledger import events as ev
+from holdfast.ledger.events import UNWATCHED
+from holdfast.ledger.values import Contract, NoteKind, PlanStep, Tree
+from holdfast.memory.lessons import AGENT
+
+
+def begin(project: Project, goal: str) -> Task:
+    tree = project.tree() if project.takes_snapshots else Tree("")
+    try:
+        contract = _trusted(project)
+    except UsageError:
+        contract = Contract(rules=load_settings(project.places).rule)  # `verify` says why there are no checks
+    started = ev.TaskStarted(goal, contract, tree, host=UNWATCHED)
+    return tasks.start(project, tasks.new_id(), started, ev.Requested(goal, UNWATCHED))
+
+
+def adopt(task: Task) -> bool:
+    """Go on with an unfinished task of this workspace, unless a runner or a conversation with hooks has it."""
+    state = task.state
+    in_use = is_running(task) or (state.host not in (None, UNWATCHED) and not state.ended)
+    if state.finished or in_use or task.id not in tasks.ids(task.project):
+        return False
+    if state.host != UNWATCHED:
+        tasks.take_over(task, accept_drift=True)
+        task.record(ev.Requested(state.goal, UNWATCHED, goes_on=True))
+    return True
+
+
+def is_running(task: Task) -> bool:
+    return task.project.runner() == task.id
+
+
+def look(task: Task) -> None:
+    """Bring a conversation up to date with the disk. With no hooks to tell, any change may be its agent's."""
+    state = task.state
+    if not (state.host and state.files.digest) or is_running(task):
+        return
+    if state.host != UNWATCHED:
+        conversation_calls.look(task)
+    elif task.project.snapshots.take() != state.files.digest:
+        conversation_calls.look(task, call := ev.Acting(UNWATCHED))
+        if state.ended:
+            task.record(call, ev.Acted(call.call))  # opens it again
+
+
+def note(task: Task, kind: NoteKind, text: str, key: str | None, about: str | None) -> None:
+    task.record(ev.Noted(kind, text, key, (about,) if about else ()))
+    recollection.keep(task)
+
+
+def remember(project: Project, task: Task | None, text: str, key: str | None, about: str | None) -> memory.Remembered:
+    """Within a task it is a note too, and goes back with a rollback."""
+    origin = (task.id, task.state.seq + 1) if task else None
+    done = memory.remember(project, text, author=AGENT, key=key, about=about, source="mcp", origin=origin)
+    if task:
+        note(task, "fact", text, key, about)
+    return done
+
+
+def plan(task: Task, titles: Sequence[str]) -> None:
+    """Titles alone: a check written here would be a command that the host's permissions never saw."""
+    checks = {step.title: step.check for step in task.state.plan}
+    task.record(ev.Planned(tuple(PlanStep(title, checks.get(title)) for title in titles)))
+
+
+def verify(project: Project, task: Task | None) -> Verification:
+    """Run every check: the task's, or else the configured ones once they are trusted."""
+    if not (task and task.state.files.digest):
+        task = tasks.unrecorded(project, ev.TaskStarted("", _trusted(project), project.tree()))
+    look(task)
+    if is_running(task):  # its runner does the recording
+        task = Task.load(project, task.id, dry=True)
+        task.observe("agent")
+    state = task.state
+    if state.host and not state.contract.checks and (since := _trusted(project)).checks:
+        state.started = replace(state.started, contract=replace(since, rules=state.contract.rules))
+    state.environment_changed = state.seq + 1  # the agent may have mended it unseen
+    with open_trusted(task) as commands:
+        verdict = reach_verdict(task, commands, "all")
+    status, reason = status_of(task, verdict)
+    over = state.host == UNWATCHED and status == "verified" and task.changes() and not state.ended
+    task.record(ev.Checked("request", verdict), *(tasks.ending(task, status, reason) if over else ()))
+    return Verification(status, reason, task.id or None, verdict)
+
+
+def open_trusted(task: Task) -> AbstractContextManager[Commands]:
+    """For commands that the user trusted. There is no terminal to ask in, so with no sandbox they run unconfined."""
+    return open_commands(task.project, task.state.contract.sandbox, approve=lambda _: True)
+
+
+def _trusted(project: Project) -> Contract:
+    return tasks.contract_of(load_settings(project.places, using=("check", "task", "sandbox")))
