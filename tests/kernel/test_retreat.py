@@ -80,8 +80,7 @@ def test_after_restore_runs_and_its_failure_needs_review(box):
 
 def test_a_checkpoint_precedes_a_risky_command(box):
     box.run(write("draft.txt", "precious"), shell("rm -rf draft.txt"))
-    risky = next(point for point in box.json("checkpoint", "--list") if point["why"] == "risky")
-    box.api.rollback(risky["id"])
+    assert box.api.rollback().target.why == "risky"
     assert box.get("draft.txt") == "precious"
 
 

@@ -45,7 +45,7 @@ def event_line(event: ev.Event) -> str | None:
             return f"{event.why}: {' | '.join(map(describe_result, event.verdict.results)) or 'no checks'}"
         case ev.Judged():
             head = (
-                "claim accepted"
+                f"claim accepted{', for review' * bool(event.verdict.findings)}"
                 if event.accepted
                 else f"claim refused{' (progress)' * event.progress}: {one_line(event.reason)}"
             )

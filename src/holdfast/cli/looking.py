@@ -12,7 +12,9 @@ from holdfast.base import records
 from holdfast.base.text import one_line
 from holdfast.cli.common import json_option, print_json, say, show, task_argument
 from holdfast.cli.describe import block, change_lines, event_line, report_text
+from holdfast.config.load import load_settings
 from holdfast.context.brief import describe_symbols
+from holdfast.context.hosted import rules_text
 from holdfast.context.prompt import Assistant, Prompt
 from holdfast.kernel import history, tasks, views
 from holdfast.kernel.project import Project
@@ -25,7 +27,7 @@ from holdfast.ledger import events as ev
 def status(task: str | None, as_json: bool) -> None:
     """Show where a task stands: verdicts, changes, cost."""
     with Project() as project:
-        if not task and not next(tasks.ids(project), None):
+        if _no_task(project, task):
             return show(as_json, {"task": None, "status": None}, tasks.NO_TASKS)
         report = views.report(tasks.find(project, task))
     return show(as_json, report, report_text(report))
@@ -52,6 +54,8 @@ def list_tasks(limit: int, as_json: bool) -> None:
 def log(task: str | None, as_json: bool) -> None:
     """Show what happened in a task, step by step."""
     with Project() as project:
+        if _no_task(project, task):
+            return show(as_json, [], tasks.NO_TASKS)
         entries = project.ledger.entries(tasks.find(project, task).id)
         if as_json:
             return print_json([history.plain(entry) for entry in entries])
@@ -105,9 +109,12 @@ def diff(since: str | None, stat: bool, as_json: bool) -> None:
 def brief(task: str | None, as_json: bool) -> None:
     """Print a task's state as Markdown that any agent can start from."""
     with Project() as project:
+        if _no_task(project, task):
+            text = "\n\n".join(filter(None, [tasks.NO_TASKS, rules_text(load_settings(project.places).rule)]))
+            return show(as_json, {"task": None, "brief": text}, text)
         found = tasks.find(project, task)
         text = views.brief_of(found)
-    show(as_json, {"task": found.id, "brief": text}, text.rstrip("\n"))
+    return show(as_json, {"task": found.id, "brief": text}, text.rstrip("\n"))
 
 
 @click.command()
@@ -122,6 +129,10 @@ def context(task: str | None, with_prompt: bool, as_json: bool) -> None:
     lines.append(f"{'total':9}{view.tokens:8,} of {view.ceiling:,} tokens (estimated)")
     data = {key: value for key, value in vars(view).items() if with_prompt or key != "prompt"}
     show(as_json, data, "\n".join([*lines, *(_prompt_lines(view.prompt) if with_prompt else ())]))
+
+
+def _no_task(project: Project, task: str | None) -> bool:
+    return not task and not next(tasks.ids(project), None)
 
 
 def _prompt_lines(prompt: Prompt) -> Iterator[str]:

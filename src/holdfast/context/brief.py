@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from holdfast.base.text import clip, fenced, listing, one_line, size
+from holdfast.ledger.events import UNWATCHED
 from holdfast.ledger.state import State
 from holdfast.ledger.values import Change, CheckResult, PlanStep, SymbolChange
 
@@ -54,7 +55,8 @@ def heading(state: State) -> str:
     parts = [f"## Goal\n{started.goal}"]
     if state.requests:
         latest = state.requests[-1]
-        parts = [f"## Goal (the user's latest request)\n{clip(latest.text, 3000, f'read e{latest.seq}')}"]
+        whose = "" if state.started.host == UNWATCHED else " (the user's latest request)"
+        parts = [f"## Goal{whose}\n{clip(latest.text, 3000, f'read e{latest.seq}')}"]
     if started.non_goals:
         parts.append("## Non-goals\n" + "\n".join(f"- {text}" for text in started.non_goals))
     if checks := [

@@ -146,6 +146,9 @@ def end(task: Task, status: Status, reason: str) -> None:
 
 
 def ending(task: Task, status: Status, reason: str) -> tuple[ev.Event, ...]:
+    """Work that was cut off half-way is no checkpoint: the latest stays the one that a person would go back to."""
+    if status == "stopped":
+        return (ev.TaskEnded(status, reason),)
     return ev.Checkpointed(task.project.tree(task.state.files.digest), "end", status), ev.TaskEnded(status, reason)
 
 
