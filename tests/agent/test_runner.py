@@ -118,3 +118,9 @@ def test_a_password_in_a_check_stays_out_of_the_ledger_and_works_after_a_resume(
     box.run(read("calc.py"), checks=[check])
     assert box.resume(write("calc.py", FIXED), done()).status == "verified"
     assert "swordfish" not in str(rows(box))
+
+
+def test_the_temporary_file_of_an_edit_that_was_killed_is_swept_away(box):
+    box.run(read("calc.py"))
+    report = box.put({".holdfast-0123456789ab.tmp": "half"}).resume(FIX, done())
+    assert (report.status, list(box.root.glob(".holdfast-*"))) == ("verified", [])

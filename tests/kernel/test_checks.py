@@ -77,3 +77,11 @@ def test_a_pass_does_not_count_for_files_that_a_later_check_broke(box):
     report = box.run(FIX, done(), checks=[CHECK, "sed -i.bak 's/a + b/a % b/' calc.py; rm calc.py.bak"])
     assert report.status == "stopped"
     assert not report.checks[0].passed
+
+
+def test_a_second_error_like_the_first_is_a_new_failure(box):
+    box.put({"errors": "a.c:1:1: error: no type\n"}).configure(
+        table("cat errors >&2; exit 1", expect="no_new_failures")
+    )
+    box.run(shell("echo 'a.c:9:1: error: no type' >> errors"), done(), checks=())
+    assert [event["accepted"] for event in box.events("Judged")] == [False]

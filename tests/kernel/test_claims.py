@@ -1,7 +1,10 @@
+import time
+
 import pytest
 
 from holdfast import UsageError
-from support.box import BUGGY, CHECK, FIX, FIXED, TESTS, done, edit, plan, shell, write
+from support.box import BUGGY, CHECK, FIX, FIXED, TESTS, done, edit, plan, reply, shell, wait_until, write
+from support.wire import SPECS, WireServer
 
 BREAK_MUL = edit("calc.py", "a * b", "a ** b")
 DROP_TEST = edit("test_calc.py", "    def test_add(self):\n        self.assertEqual(add(2, 3), 5)\n\n", "")
@@ -127,3 +130,28 @@ def test_a_foreign_change_to_a_test_is_named_but_not_blamed_on_the_agent(box):
     report = box.resume(done(), accept_drift=True)
     assert report.status == "verified"
     assert any("test_mul" in remark.detail and "someone else" in remark.detail for remark in report.remarks)
+
+
+def test_what_a_command_left_running_is_the_agents_even_if_it_has_ended_by_the_claim(box):
+    go, gone = box.outside / "go", box.outside / "gone"
+    late = (
+        f"(until [ -e '{go}' ]; do sleep 0.01; done; sed -i.bak s/5/-1/ test_calc.py; touch '{gone}') >/dev/null 2>&1 &"
+    )
+
+    def respond(request):
+        if len(server.requests) == 1:
+            return reply([write("notes", "x"), shell(late)])
+        go.touch()
+        wait_until(gone.exists)
+        time.sleep(0.2)
+        return reply(done())
+
+    with WireServer(respond) as server:
+        box.json("run", "Fix.", "--check", CHECK, "--no-sandbox", "--model", SPECS["chat"], env=server.env, code=3)
+
+
+def test_what_a_command_left_running_cannot_change_the_files_after_the_verdict(box):
+    late = "(trap 'echo broken > calc.py; exit' TERM HUP; while :; do sleep 0.01; done) >/dev/null 2>&1 &"
+    report = box.run(FIX, shell(late), done())
+    assert report.current
+    assert (report.status == "verified") == (box.get("calc.py") == FIXED)

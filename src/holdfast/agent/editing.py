@@ -53,7 +53,9 @@ def edit(task: Task, call: Edit) -> tuple[str, str]:
     first = before.text.count("\n", 0, start) + 1
     region = Region(path, first, first + new.removesuffix("\n").count("\n"), fingerprint(disk.view(after)))
     task.record(Saw(region, edited=True, shift=after.text.count("\n") - before.text.count("\n") if old else 0))
-    return path, f"{'Edited' if file else 'Created'} {path} (lines {region.start}-{region.end}).{_syntax_note(change)}"
+    ignored = task.project.snapshots.ignores(task.state.files.digest, path)
+    notes = _syntax_note(change) + " It is an ignored file: no diff shows it, and no rollback restores it." * ignored
+    return path, f"{'Edited' if file else 'Created'} {path} (lines {region.start}-{region.end}).{notes}"
 
 
 def _require_seen(task: Task, path: str, text: str, whole: bool) -> None:

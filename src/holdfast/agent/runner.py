@@ -60,6 +60,7 @@ def run(
     run_started = _run_started(settings, agents, settings.sandbox, invocation)
     contract, id = tasks.contract_of(settings), tasks.new_id()
     with project.exclusive(id):
+        project.recover()
         started = ev.TaskStarted(goal, contract, project.tree(), tuple(non_goals))
         _require_room(tasks.unrecorded(project, started), settings, workers)
         task = tasks.start(project, id, started, ev.Planned(tuple(steps)), run_started, observer=invocation.observer)

@@ -1,8 +1,14 @@
 """Writing a file so that a crash leaves the old content or the new."""
 
 import os
+import re
 import shutil
 from pathlib import Path
+
+
+def is_leftover(name: str) -> bool:
+    """Whether this is the name of a temporary file, which stays behind if the process is killed as it writes."""
+    return bool(re.fullmatch(r"\.holdfast-[0-9a-f]{12}\.tmp", name))
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:

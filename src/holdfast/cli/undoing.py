@@ -90,11 +90,11 @@ def _text(rollback: Rollback) -> str:
         f"It was made on the branch {target.branch or '(none)'}, and you are on {rollback.from_branch or '(none)'}."
     )
     lines = [
-        f"{'Rolled back' if done else 'Would roll back'} to {' '.join(_line(target).split())}",
+        f"{'Rolled back' if done and rollback.changes else 'Would roll back'} to {' '.join(_line(target).split())}",
         *[crossing] * rollback.crosses_branches,
         *(
             block("Files", change_lines(rollback.changes))
-            or ["The files are as they were then. `holdfast checkpoint --list` shows others."]
+            or ["Nothing differs. `holdfast checkpoint --list` shows others, and a task's id names its start."]
         ),
         *block("Left alone (ignored, too large, or in the way)", rollback.left),
         *[f"To undo this: holdfast rollback {rollback.undo}"] * bool(done and rollback.changes),

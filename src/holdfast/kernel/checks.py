@@ -1,7 +1,8 @@
 """Runs a task's frozen checks, and tells a check that hangs, flakes or changes files from one that fails."""
 
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -95,11 +96,7 @@ def _run_steadily(task: Task, commands: Commands, check: Check) -> CheckResult:
 
 
 def result_of(task: Task, name: str, outcome: Outcome) -> CheckResult:
-    exit, diagnosis, root = outcome.exit, outcome.diagnosis, f"{task.project.root}/"
-    failures = {
-        item.key: Failure(item.key, clip(item.message, 300), item.file and item.file.removeprefix(root), item.line)
-        for item in diagnosis.diagnostics
-    }
+    exit, diagnosis = outcome.exit, outcome.diagnosis
     return CheckResult(
         name,
         "timed_out" if exit.timed_out else "failed" if outcome.failed else "passed",
@@ -107,10 +104,22 @@ def result_of(task: Task, name: str, outcome: Outcome) -> CheckResult:
         task.state.files.digest,
         outcome.output,
         "\n".join(filter(None, [diagnosis.text.rstrip("\n"), outcome.hint])) if outcome.failed else "",
-        tuple(failures.values()) if outcome.failed else (),
+        tuple(_failures(task, outcome)) if outcome.failed else (),
         diagnosis.counts,
         round(exit.seconds, 3),
     )
+
+
+def _failures(task: Task, outcome: Outcome) -> Iterator[Failure]:
+    """A second error like the first, in the same file, is a failure of its own."""
+    seen = Counter[str]()
+    for item in outcome.diagnosis.diagnostics:
+        seen[item.key] += 1
+        file = item.file and item.file.removeprefix(f"{task.project.root}/")
+        if seen[item.key] == 1 or not item.test:
+            yield Failure(
+                item.key + f" #{seen[item.key]}" * (seen[item.key] > 1), clip(item.message, 300), file, item.line
+            )
 
 
 def _note_changes(result: CheckResult, first: list[str] | None, again: list[str] | None) -> CheckResult:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from holdfast.base.text import listing, one_line
+from holdfast.base.text import listing, one_line, plural
 from holdfast.kernel import checks, tasks
 from holdfast.kernel.commands import CommandRefused, Commands
 from holdfast.kernel.task import Task
@@ -129,7 +129,11 @@ def _conclusion(task: Task, verdict: Verdict) -> tuple[Status, str]:
     by_agent = any(change.path in task.state.files.agent for change in task.changes())
     if not by_agent and not (turned_green and task.state.files.foreign):
         return "unverified", "The agent changed no file, so the passing checks prove nothing about the goal."
-    return (
-        status,
-        reason if turned_green else f"{reason} No check went from red to green, so none shows that the goal is met.",
+    if turned_green:
+        return status, reason
+    pairs = [(before.counts, r.counts) for r in results if (before := checks.baseline_of(task, r.name))]
+    added = max((now.passed - then.passed for then, now in pairs if then and now), default=0)
+    proof = (
+        f"the only proof of the goal is {plural(added, 'new test')}" if added > 0 else "none shows that the goal is met"
     )
+    return status, f"{reason} No check went from red to green, so {proof}."

@@ -66,6 +66,7 @@ class Commands:
         self._shell = shell
         self._approve = approve
         self._jobs: list[tuple[str, Job, OutputWriter]] = []
+        self._lingered = False  # something was left running, and may have written and ended since the last look
         self.sandbox = sandbox
         self.max_chars = OUTPUT_CHARS
         self.deadline = math.inf  # on the monotonic clock; no command runs past it
@@ -84,6 +85,7 @@ class Commands:
         """Run a command that the model wrote: within the rules, and with its changes put down to the agent."""
         self._admit(task, command)
         outcome = self.run(task, command, timeout)
+        self._lingered = self._shell.lingering()
         task.observe("agent")
         task.record(ran_event(command, outcome.exit.code, outcome.output, outcome.diagnosis))
         return outcome
@@ -110,20 +112,30 @@ class Commands:
     @property
     def busy(self) -> bool:
         """Whether something that the agent started may still be changing files."""
-        return bool(self._jobs) or self._shell.lingering()
+        return bool(self._jobs) or self._lingered or self._shell.lingering()
 
     def look(self, task: Task) -> tuple[Change, ...]:
         """Snapshot between calls. What changed is foreign, unless a job of the agent's was running."""
-        return task.observe("agent" if self.busy else "foreign")
+        was_busy, self._lingered = self._jobs or self._lingered, self._shell.lingering()
+        return task.observe("agent" if was_busy or self._lingered else "foreign")
 
     def stop_jobs(self) -> None:
+        """End the background jobs, and whatever commands have left running."""
         for _, job, _ in self._jobs:
             job.stop()
+        if self._shell.lingering():
+            self._lingered = True
+            self._shell.close()
+            self.wake()
+
+    def wake(self) -> None:
+        """Start the process that ends all commands, and touches the end mark, if Holdfast is killed."""
+        self._shell.run(":", lambda _: None, timeout=60)
 
     def close(self) -> None:
-        self.stop_jobs()
         while self._jobs:
-            writer = self._jobs.pop()[2]
+            _, job, writer = self._jobs.pop()
+            job.stop()
             writer.close()
             self._project.outputs.finish(writer.id)
 
@@ -185,9 +197,9 @@ def open_commands(
             project.root, settings, hidden=[project.places.home], cache=project.places.own / "cache"
         )
     with Shell(project.root, sandbox=sandbox, end_mark=end_mark) as shell:
-        shell.run(":", lambda _: None, timeout=60)  # starts the process that would touch the mark
         commands = Commands(project, shell, sandbox, approve if by_hand else None)
         try:
+            commands.wake()
             yield commands
         finally:
             commands.close()

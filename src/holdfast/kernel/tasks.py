@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from holdfast.base.errors import UsageError
+from holdfast.base.files import is_leftover
 from holdfast.config.settings import SandboxSettings, Settings
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer, Task
@@ -113,7 +114,10 @@ def take_over(task: Task, accept_drift: bool) -> tuple[Change, ...]:
         return _last_changed(project.root / path) < cutoff
 
     changes = project.snapshots.changes(state.files.digest, project.snapshots.take())
-    drift = tuple(change for change in changes if not is_own(change.path))
+    leftovers = [change for change in changes if change.kind == "added" and is_leftover(os.path.basename(change.path))]
+    for change in leftovers:
+        (project.root / change.path).unlink()
+    drift = tuple(change for change in changes if change not in leftovers and not is_own(change.path))
     if drift and not accept_drift:
         return drift
     task.observe("agent" if state.baseline else "check", is_own)

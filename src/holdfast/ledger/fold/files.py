@@ -21,6 +21,8 @@ def _saw(event: ev.Saw, state: State, at: float) -> None:
     if len(files.uses) > FILES_IN_USE:
         del files.uses[next(iter(files.uses))]
     files.known[region.path] = region.fingerprint
+    if event.edited:
+        state.environment_changed = state.seq  # the file may be one that the digest leaves out
     if state.epoch:
         state.epoch.seen.append(region)
         state.epoch.paths.add(region.path)
