@@ -5,8 +5,8 @@ from functools import cached_property
 from holdfast.agent import calls
 from holdfast.agent.focus import focus_of
 from holdfast.base.text import one_line
-from holdfast.context import reminders, wording
-from holdfast.context.budget import Allowance, pressure, prompt_tokens
+from holdfast.context import epochs, wording
+from holdfast.context.budget import Allowance, prompt_tokens
 from holdfast.context.layers import Setting, open_epoch, prompt_of
 from holdfast.context.prompt import Prompt
 from holdfast.kernel import recollection, setup, views
@@ -37,11 +37,7 @@ class Prompter:
         instructions, profile = self._repository
         if not calls_tools:
             return Setting(wording.TEXT_ROLE, (), ceiling, instructions)
-        attempts = self._task.state.contract.policy.attempts
-        memory = wording.MEMORY_WITH_NOTES if self._preset == "full" else wording.MEMORY_WITHOUT_NOTES
-        role = (
-            wording.HELPER_ROLE if self._preset == "helper" else wording.ROLE.format(memory=memory, attempts=attempts)
-        )
+        role = wording.role(self._preset, self._task.state.contract.policy.attempts)
         return Setting(role, self._tools, ceiling, instructions, profile)
 
     def ceiling(self, backend: Backend) -> int:
@@ -85,7 +81,4 @@ class Prompter:
         words = "\n".join(message.text for message in state.messages[state.delivered :])
         failures = recollection.failures_since(state, state.recent[-1].seq) if state.recent else []
         recalled = recollection.recollect(task, words, failures, Allowance(setting.ceiling).memory)
-        task.record(*ended, *reminders.due(state), *recalled)
-        if pressure(state) == "notify" and self._preset == "full":
-            task.record(Told("rebuild", wording.REBUILD))
-        return "near the ceiling" if pressure(state) == "rebuild" else None
+        return epochs.extend(state, task.record, [*ended, *recalled], takes_notes=self._preset == "full")

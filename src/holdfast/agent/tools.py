@@ -9,8 +9,8 @@ from holdfast.agent.reading import note_files_viewed, read
 from holdfast.base.errors import UsageError
 from holdfast.base.text import clip, fenced, listing, one_line, plural, size
 from holdfast.context.brief import describe_result, describe_symbols, step_line, worth_showing
-from holdfast.context.budget import Allowance, result_room
-from holdfast.diagnostics.commands import is_answer
+from holdfast.context.budget import Allowance
+from holdfast.context.results import output_room, read_room
 from holdfast.kernel import history, memory, recollection, tasks, views
 from holdfast.kernel.claims import claim
 from holdfast.kernel.commands import CommandRefused, Commands
@@ -40,12 +40,9 @@ class Tools:
         assert state.run
         return Allowance(state.epoch.opened.ceiling if state.epoch else state.run.budget.prompt, state.bytes_per_token)
 
-    def _room(self, wanted: int) -> int:
-        return min(wanted, result_room(self.task.state, self._allowance))
-
     def carry_out(self, call: Call) -> ev.CallFinished:
         """What goes wrong with a call is the model's to read, and never ends the run."""
-        self.commands.max_chars = self._room(self._allowance.output)
+        self.commands.max_chars = output_room(self.task.state, self._allowance)
         try:
             return ev.CallFinished(call.id, self._dispatch(calls.parse(call, self.preset)))
         except (calls.CallRefused, CommandRefused, FileRefused, UsageError) as refusal:
@@ -60,7 +57,7 @@ class Tools:
             case calls.Shell():
                 return self._shell(call)
             case calls.Read():
-                return read(self.task, call, self._room(self._allowance.read), self.commands.busy)
+                return read(self.task, call, read_room(self.task.state, self._allowance), self.commands.busy)
             case calls.Edit():
                 return self._edit(call)
             case calls.Search():
@@ -86,8 +83,7 @@ class Tools:
             if ended := [end.report() for _, end in self.commands.ended_jobs(self.task, output)]:
                 return f"It ended at once.\n{ended[0]}"
             return f"Started in the background.\n{read(self.task, calls.Read(output), self._allowance.output, True)}"
-        if is_answer(call.command):
-            self.commands.max_chars = self._room(max(self._allowance.output, self._allowance.read // 2))
+        self.commands.max_chars = output_room(self.task.state, self._allowance, call.command)
         timeout = min(call.timeout or SHELL_SECONDS, self._limits.seconds_left())
         outcome = self.commands.run_for_agent(self.task, call.command, timeout)
         note_files_viewed(self.task, call.command, outcome.diagnosis.text)

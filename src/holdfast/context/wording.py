@@ -45,3 +45,8 @@ REBUILD = (
 USER_SAID = "The user says (this overrides anything earlier that conflicts with it):\n{text}"
 FOREIGN = "Someone else changed these files; read them again before you rely on them, and keep their changes: {paths}"
 PATH_RULES = "Rules for the files that you are working on:"
+
+
+def role(preset: str, attempts: int) -> str:
+    memory = MEMORY_WITH_NOTES if preset == "full" else MEMORY_WITHOUT_NOTES
+    return HELPER_ROLE if preset == "helper" else ROLE.format(memory=memory, attempts=attempts)

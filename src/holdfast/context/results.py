@@ -1,0 +1,73 @@
+"""How much of a file or of a command's output enters the prompt, and in what form."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+
+from holdfast.base.text import clip, lines_of, size
+from holdfast.context.budget import Allowance, result_room
+from holdfast.context.files import fingerprint
+from holdfast.diagnostics.commands import is_answer
+from holdfast.ledger.state import State
+from holdfast.ledger.values import Region
+from holdfast.verify.commands import simple_commands
+from holdfast.workspace.symbols import outline
+
+SMALL_OUTLINE = 8  # symbols; with fewer, the outline tells little, so the first page comes with it
+VIEWERS = ("cat", "head", "tail", "sed")
+
+
+def read_room(state: State, allowance: Allowance) -> int:
+    return min(allowance.read, result_room(state, allowance))
+
+
+def output_room(state: State, allowance: Allowance, command: str = "") -> int:
+    """Output that is itself the answer, as that of grep is, gets more than a log."""
+    wanted = max(allowance.output, allowance.read // 2) if is_answer(command) else allowance.output
+    return min(wanted, result_room(state, allowance))
+
+
+def view(path: str, text: str, start: int | None, end: int | None, limit: int) -> tuple[str, Region | None]:
+    """What a read of the file returns within `limit` bytes, and the lines in it. A large file gives its outline."""
+    summary = _outline(path, text, limit) if start is None and end is None and size(text) > limit else ""
+    if summary.count("\n") >= SMALL_OUTLINE:
+        return summary, None
+    shown, region = _excerpt(path, text, start or 1, end, limit - size(summary))
+    return "\n".join([shown, *summary.split("\n")[1:]]), region
+
+
+def _excerpt(path: str, text: str, start: int, end: int | None, limit: int) -> tuple[str, Region]:
+    lines = lines_of(text)
+    wanted = lines[start - 1 : end]
+    fitting = wanted[: max(1, bisect_right(list(accumulate(size(line) + 1 for line in wanted)), limit))]
+    last = start + len(fitting) - 1
+    header = f"[{path}: lines {start}-{last} of {len(lines)}]" if lines else f"[{path} is empty]"
+    body = clip("\n".join(fitting), limit, "use the shell for the rest of this line")
+    more = f"\n[cut; go on with start={last + 1}]" if len(fitting) < len(wanted) else ""
+    return f"{header}\n{body}{more}", Region(path, start, max(start, last), fingerprint(text))
+
+
+def _outline(path: str, text: str, limit: int) -> str:
+    rows = [
+        f"{s.start}-{s.end} {'  ' * s.name.count('.')}{clip(s.signature, 110)}" for s in outline(path, text.encode())
+    ]
+    header = f"[output for {path}: it has {len(lines_of(text))} lines, so this is its outline; give `start` and `end`]"
+    return clip("\n".join([header, *rows]), limit, "find the rest with `pattern`") if rows else ""
+
+
+def viewed_words(command: str) -> Iterator[str]:
+    """The words of a command that may name a file that it prints."""
+    for program, *words in filter(None, simple_commands(command)):
+        yield from words[-8:] if program in VIEWERS else ()
+
+
+def region_shown(path: str, text: str, output: str) -> Region | None:
+    """The longest run of the file's lines that the output holds."""
+    printed = set(output.split("\n"))
+    best, start = (1, 0), 1
+    for number, line in enumerate(lines := lines_of(text), 1):
+        if line not in printed:
+            start = number + 1
+        elif number - start > best[1] - best[0]:
+            best = (start, number)
+    return Region(path, *best, fingerprint(text)) if best[1] - best[0] + 1 >= min(5, len(lines)) else None
