@@ -9,7 +9,7 @@ from holdfast.context.budget import OUTPUT_CHARS
 from holdfast.hosts import faults, hook
 from holdfast.hosts.codex import edits_of
 from holdfast.hosts.session import SHORT_OUTPUT
-from support.box import BUGGY, CHECK, FIXED
+from support.box import BUGGY, CHECK, FIXED, wait_until
 from support.clients_events import Host
 
 SETTINGS = f"""\
@@ -56,6 +56,21 @@ def test_blocking_is_capped_and_traps_no_other_conversation(host, project):
             host.send("prompt", prompt=replies[-1]["reason"])
     assert [reply.get("decision") for reply in replies] == ["deny" if host.name == "gemini" else "block"] * 3 + [None]
     assert "unverified" in replies[-1]["systemMessage"]
+
+
+def test_a_hook_that_the_host_kills_leaves_no_check_running(box):
+    mark = box.outside / "check.pid"
+    check = f"test ! -e slow || {{ echo $$ > {mark}; exec sleep 300; }}"
+    box.configure(f'[sandbox]\nenabled = false\n[[check]]\nrun = "{check}"\n')
+    host = begun("claude", box)
+    host.change("slow", "")
+    with box.start("hook", "claude", stdin=subprocess.PIPE) as process:
+        process.stdin.write(host.event("stop"))
+        process.stdin.close()
+        wait_until(lambda: mark.exists() and mark.read_text().strip())
+        process.kill()
+    state = ["ps", "-o", "stat=", "-p", mark.read_text().strip()]
+    wait_until(lambda: subprocess.run(state, capture_output=True).stdout.strip()[:1] in (b"", b"Z"))
 
 
 def test_no_answer_grants_or_rewrites_and_a_denied_look_is_refused(host):

@@ -2,11 +2,12 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from support.box import CHECK
+from support.box import CHECK, wait_until
 from support.clients import Client, drive, read, replace, run, tool, write
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -26,9 +27,10 @@ deny_command = ["git push --force"]
 CAUSE = "error: column zebra_id does not exist"
 BUILD = f"""\
 import sys
-for n in range(int(sys.argv[1])):
-    print("{CAUSE}" if n == int(sys.argv[1]) // 2 else f"[{{n:05}}] compiled unit {{n * 7919}} of the target, all is well")
-sys.exit(int(sys.argv[2]))
+lines, code = map(int, sys.argv[1:])
+for n in range(lines):
+    print("{CAUSE}" if n == lines // 2 else f"[{{n:05}}] compiled unit {{n * 7919}} of the target, all is well")
+sys.exit(code)
 """
 GEMINI_DENIAL = '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch"\ndecision = "deny"\npriority = 500\n'
 BREAK = replace("calc.py", "    return a * b", "    return a ** b")
@@ -48,6 +50,14 @@ def installed(box, host, *options):
     client = Client(host, box.root)
     assert box.cli("install", host, *options).returncode == 0
     return client
+
+
+def has_processes(folder):
+    for process in Path("/proc").iterdir():
+        with suppress(OSError):
+            if (process / "cwd").readlink() == folder:
+                return True
+    return False
 
 
 @pytest.fixture(autouse=True)
@@ -114,6 +124,7 @@ def test_rules_hold_and_a_false_done_is_blocked(project, host):
     assert "test_mul" in turn.requests[5].news
     assert len(turn.requests) == 7  # test_add failed before the request, and blocks nothing
     assert [event["text"] for event in project.events("Requested")] == ["Speed mul up."]
+    wait_until(lambda: not has_processes(project.root))
 
 
 @every_host
@@ -172,11 +183,43 @@ def test_claude_code_works_on_when_holdfast_is_gone(project):
     assert turn.returncode == 0
 
 
-def test_a_subagent_gets_the_brief(project):
+def test_a_subagent_of_codex_gets_the_brief(project):
+    def either(request):
+        if "Task name: /root/helper" not in request.news:
+            return run("until [ -e seen ]; do sleep 0.1; done", yield_time_ms=30_000)
+        given.append(request.text)
+        return run("touch seen")
+
+    given, args = [], {"message": "Look at calc.py.", "task_name": "helper", "fork_turns": "none"}
+    spawn = {"calls": [{"name": "spawn_agent", "namespace": "collaboration", "args": args}]}
+    installed(project, "codex", "--user").ask("Always keep the zebra flag on.", spawn, either, either)
+    assert "Always keep the zebra flag on." in given[0]
+    assert len(project.events("Requested")) == 1
+
+
+def test_a_subagent_of_claude_code_gets_the_brief(project):
     delegate = tool("Agent", description="Look", prompt="Look at calc.py.", run_in_background=False)
     turn = installed(project, "claude", "--user").ask("Always keep the zebra flag on.", delegate, "Seen.", "Done.")
     assert "Look at calc.py." in turn.requests[1].text
     assert "Always keep the zebra flag on." in turn.requests[1].text
+
+
+@pytest.mark.parametrize(("host", "name"), [("claude", "mcp__holdfast__brief"), ("gemini", "mcp_holdfast_brief")])
+def test_the_registered_server_gives_this_conversations_brief(project, host, name):
+    options = ["--allowedTools", name] if host == "claude" else []
+    turn = installed(project, host).ask("Always keep the zebra flag on.", tool(name), "Done.", options=options)
+    assert "Always keep the zebra flag on." in turn.requests[1].news
+
+
+def test_codex_calls_the_server_unasked_but_not_to_roll_back(project):
+    def script(code):
+        return {"calls": [{"name": "exec", "args": f"text(await tools.mcp__holdfast__{code}({{}}))"}]}
+
+    options = ["-s", "workspace-write", "-c", "mcp_servers.holdfast.required=true"]
+    turn = installed(project, "codex").ask(
+        "Keep the flag.", script("brief"), script("rollback"), "No.", options=options
+    )
+    assert "Keep the flag." in turn.requests[1].news and "approval" in turn.requests[2].news
 
 
 @pytest.mark.parametrize(("host", "verb"), [("claude", "install"), ("codex", "add")])

@@ -175,8 +175,10 @@ def _codex(reply, model):
     """Codex reads whole items. A call whose arguments are one string is to a free-form tool."""
     events, closing = WRITERS["responses"](_answer(reply, model))
     done = [event for event in events if event["type"] == "response.output_item.done"]
-    for item in (event["item"] for event in done):
-        if item["type"] == "function_call" and isinstance(json.loads(item["arguments"]), str):
+    items = [event["item"] for event in done if event["item"]["type"] == "function_call"]
+    for item, call in zip(items, reply.get("calls", []), strict=True):
+        item["namespace"] = call.get("namespace")
+        if isinstance(call["args"], str):
             item.update(type="custom_tool_call", input=json.loads(item.pop("arguments")))
     return [events[0], *done, *closing]
 

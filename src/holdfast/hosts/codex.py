@@ -22,6 +22,7 @@ EVENTS = {  # what is installed: each event, and the tools that it is wanted for
     "Stop": "",
 }
 _NOT_THE_USER = ("<hook_prompt", "<subagent_notification")
+_IN_THE_SANDBOX = "[In the sandbox that command cannot run: give the id to the `read` tool of the holdfast server.]"
 _CUT = "Warning: truncated output"
 
 
@@ -30,12 +31,13 @@ def respond(payload: Json, session: Session) -> Json:
     answer = _tool(payload, session) if "tool_name" in payload else _turn(payload, session)
     if not answer or answer.output is None:
         return reply(event, answer)
+    output = f"{answer.output}\n{_IN_THE_SANDBOX}"
     if not payload["tool_use_id"].startswith("exec-"):
         code = _command(payload).get("exit_code", "unknown")
-        return reply(event, answer) | {"continue": False, "stopReason": f"Exit code: {code}\n{answer.output}"}
+        return reply(event, answer) | {"continue": False, "stopReason": f"Exit code: {code}\n{output}"}
     # Called from JavaScript, a command's output cannot be replaced. What Codex cut from it may hold the cause.
     if payload["tool_response"].startswith(_CUT):
-        context = f"Holdfast's diagnosis of that output:\n{answer.output}\n\n{answer.context}"
+        context = f"Holdfast's diagnosis of that output:\n{output}\n\n{answer.context}"
         return reply(event, type(answer)(context.strip(), notice=answer.notice))
     return reply(event, answer)
 

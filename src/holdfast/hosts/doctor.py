@@ -111,8 +111,14 @@ def _host(places: Places, host: str, required: bool) -> Iterator[Finding]:
     for scope in installed:
         problems += _installation(host, scope, scopes[scope])
     yield from problems or [Finding("ok", host, f"Installed ({ways[0]}){', and it answers' * bool(installed)}.")]
+    yield from _notes(places, host, everything)
+
+
+def _notes(places: Places, host: str, everything: list[Any]) -> Iterator[Finding]:
     if host in HOOKED and not shutil.which(host):
         yield Finding("note", host, f"`{host}` is not on the PATH.")
+    if host == "claude" and any(at(settings, ("sandbox", "enabled")) for settings in everything):
+        yield Finding("note", host, "In Claude Code's sandbox, the output of a failing command is not reduced.")
     if host == "codex" and not _codex_trusts_hooks(places, everything):
         yield Finding("note", host, "Codex has no record that you trust these hooks.", NEXT_STEP[host])
 
@@ -156,7 +162,7 @@ def _installation(host: str, scope: str, root: Path | None) -> Iterator[Finding]
         for keys, value in target.entries:
             if keys[:2] == ("hooks", "SessionStart") and (error := _try_hook(value["hooks"][0]["command"])):
                 yield Finding("problem", host, f"The hook does not answer: {error}", "Install Holdfast itself again.")
-            if keys in SERVERS and (error := _try_server([value["command"], *value["args"]])):
+            if keys in SERVERS and (error := _try_server(value)):
                 yield Finding("problem", host, f"The MCP server does not answer: {error}", "Install Holdfast again.")
 
 
@@ -170,7 +176,8 @@ def _try_hook(command: str) -> str:
     return "" if _RULE in done.stdout else one_line(done.stdout + done.stderr[-300:], 300) or "it printed nothing."
 
 
-def _try_server(argv: list[str]) -> str:
+def _try_server(entry: dict[str, Any]) -> str:
+    argv = [entry["command"], *(word.replace("${workspaceFolder}", ".") for word in entry["args"])]
     pipe = subprocess.PIPE
     with subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as server:
         assert server.stdin and server.stdout and server.stderr

@@ -75,12 +75,11 @@ def targets(host: str, root: Path | None) -> list[Target]:
             return [Target(folder / "hooks.json", _hooks(host)), Target(folder / "config.toml", mcp)]
         case "gemini":
             return [Target(folder / "settings.json", (*_hooks(host), (("mcpServers", "holdfast"), server)))]
-        case "cursor":
-            return [Target(folder / "mcp.json", ((("mcpServers", "holdfast"), server | _IN_WORKSPACE),))]
-    return [Target(folder / "mcp.json", ((("servers", "holdfast"), server | _IN_WORKSPACE),))]
-
-
-_IN_WORKSPACE = {"type": "stdio", "cwd": "${workspaceFolder}"}
+        case "cursor":  # an editor does not always start a server in the project
+            server["args"] = [*PROGRAM[1:], "mcp", "--workspace", "${workspaceFolder}"]
+            return [Target(folder / "mcp.json", ((("mcpServers", "holdfast"), server),))]
+    server |= {"type": "stdio", "cwd": "${workspaceFolder}"}
+    return [Target(folder / "mcp.json", ((("servers", "holdfast"), server),))]
 
 
 def user_folder(host: str) -> Path:
