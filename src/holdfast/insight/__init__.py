@@ -1,0 +1,1 @@
+"""Reads agents' transcripts, and measures them."""

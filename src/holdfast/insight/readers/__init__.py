@@ -1,0 +1,53 @@
+"""One reader per format. The content tells the format; the file's name does not."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+from holdfast.base.errors import UsageError
+from holdfast.insight.readers.claude import ClaudeReader
+from holdfast.insight.readers.codex import CodexReader
+from holdfast.insight.readers.reader import Reader, Record
+from holdfast.insight.trace import Trace
+
+READERS: tuple[type[Reader], ...] = (CodexReader, ClaudeReader)
+_OPENING = 200  # lines in which a format has to show itself
+
+
+class UnknownFormat(UsageError):
+    """A file is no transcript that a reader knows."""
+
+
+def read(path: Path | str) -> Trace:
+    """The trace of a transcript. Lines and records that cannot be read are counted and skipped."""
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            return _read(str(path), _records(file))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _read(path: str, records: Iterator[Record | None]) -> Trace:
+    opening: list[Record | None] = []
+    for record in islice(records, _OPENING):
+        opening.append(record)
+        for reader in READERS:
+            if record and reader.knows(record):
+                return reader(path).read(chain(opening, records))
+    names = ", ".join(reader.title for reader in READERS)
+    raise UnknownFormat(f"{path} is of no known format. Holdfast reads UTF-8 transcripts of {names}.")
+
+
+def _records(file: TextIO) -> Iterator[Record | None]:
+    """Each line's record, or None for a broken one. An indented JSON document is one record, or a list of them."""
+    lines = (line for line in file if not line.isspace())
+    first = next(lines, "")
+    for text in [first + file.read()] if first.strip() in ("{", "[") else chain([first], lines):
+        try:
+            value = json.loads(text)
+        except (ValueError, RecursionError):
+            value = None
+        for record in value if isinstance(value, list) and value else [value]:
+            yield record if isinstance(record, dict) else None
