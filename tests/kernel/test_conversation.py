@@ -279,3 +279,20 @@ def test_a_long_conversation_folds_the_same_from_its_cache(host):
 def test_a_plain_look_only_reads(command, plain):
     assert is_plain_look(command, ()) == plain
     assert not is_plain_look(command, ("ls", "git", "cat"))
+
+
+def test_what_the_user_does_after_refusing_a_call_is_their_own(host, box):
+    host.prompt("Fix add.")
+    host.before_command("refused", "./generate")
+    box.put({"gen/api.py": "x = 1\n", "calc.py": BROKEN})
+    host.prompt("I did it myself. What does add do?")
+    assert not host.stop("It adds.").block
+    assert [event["by"] for event in box.events("FilesChanged")] == ["foreign"]
+
+
+def test_a_late_word_of_an_interruption_reopens_nothing(host, box):
+    host.prompt("Fix add.")
+    host.write("calc.py", FIXED)
+    host.stop("Fixed.")
+    host.interrupted("Usage limit.")
+    assert box.api.status().status == "verified"

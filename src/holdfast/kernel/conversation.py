@@ -77,6 +77,8 @@ class Conversation:
             return Answer()
         taken = self._take_over(text, hosted.asks_to_resume(text) and self.task is None)
         task = self._begin(text)
+        if task.state.acting and task.state.files.digest and not taken:
+            calls.look_past_refusals(task)
         self._catch_up(task, WAIT_SECONDS)
         goes_on = taken or (hosted.goes_on(text) and bool(task.state.requests))
         task.record(ev.Requested(text, self.host, goes_on, self._contract_now(task)))
@@ -162,7 +164,7 @@ class Conversation:
         return Answer(block=clip(block, hosted.LIMIT), notice=notice)
 
     def interrupted(self, reason: str) -> None:
-        if self.task:
+        if self.task and not self.task.state.ended:
             self._catch_up(self.task, 0)
             advice = "Say `continue` in any host, or run `holdfast resume`."
             self.task.record(ev.TaskEnded("stopped", f"{self.host} stopped: {one_line(reason, 200)} {advice}"))

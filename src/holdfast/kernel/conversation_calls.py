@@ -85,6 +85,11 @@ def look(task: Task, *ended: ev.Acting) -> None:
     _observe(task, None if any(not call.paths for call in acting) else {path for call in acting for path in call.paths})
 
 
+def look_past_refusals(task: Task) -> None:
+    """No hook follows a call that the user refused, and what they changed before speaking again is their own."""
+    _observe(task, ())
+
+
 def note_changes(task: Task, paths: Collection[str] | None) -> list[ev.Warned]:
     """After a call that may have changed these paths, or any. Returns signs of a loop."""
     state, before = task.state, task.state.files.digest
