@@ -71,7 +71,8 @@ def no_hook_fails():
 def test_an_instruction_from_turn_two_is_there_after_a_compaction(project, host):
     client = installed(project, host)
     client.ask("Look at calc.py.", "It adds and multiplies.")
-    client.ask("Always keep the zebra flag on.", run("seq 400"), "I will.", resume=True)
+    resumed = client.ask("Always keep the zebra flag on.", run("seq 400"), "I will.", resume=True)
+    assert "Holdfast's record" in resumed.requests[0].text
     full = {"claude": 70_000, "codex": 260_000, "gemini": 700_000}[host]
     options = ["--autocompact", "100000"] if host == "claude" else []
     steps = run("seq 2 400"), run("echo one") | {"tokens": full}, run("echo two"), "Done."

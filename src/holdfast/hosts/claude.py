@@ -46,21 +46,13 @@ def respond(payload: Json, session: Session) -> Json | str:
 
 def _turn(payload: Json, session: Session) -> Answer | None:
     match payload["hook_event_name"]:
-        case "SessionStart":
-            return session.kernel.start(fresh=payload.get("source", "startup") in ("startup", "clear"))
-        case "UserPromptSubmit" if not (payload.get("agent_id") or payload["prompt"].startswith(_NOT_THE_USER)):
-            return session.kernel.prompt(payload["prompt"])
-        case "SubagentStart":
-            return session.kernel.subagent()
-        case "Stop":
-            return session.stop(payload.get("last_assistant_message") or "", _share(payload))
         case "StopFailure" if not payload.get("agent_id"):
             session.kernel.interrupted(payload.get("last_assistant_message") or payload.get("error", ""))
         case "SessionEnd":  # run headless, Claude Code exits without waiting for the hook above
             last = next((r for r in transcript.latest(payload, '"assistant"') if r.get("type") == "assistant"), {})
             if last.get("isApiErrorMessage") and last.get("entrypoint", "").startswith("sdk"):
                 session.kernel.interrupted(last["message"]["content"][0]["text"])
-    return None
+    return session.turn(payload, _NOT_THE_USER, _share)
 
 
 def _tool(payload: Json, session: Session) -> Answer | None:

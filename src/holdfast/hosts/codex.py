@@ -28,7 +28,7 @@ _CUT = "Warning: truncated output"
 
 def respond(payload: Json, session: Session) -> Json:
     event = payload["hook_event_name"]
-    answer = _tool(payload, session) if "tool_name" in payload else _turn(payload, session)
+    answer = _tool(payload, session) if "tool_name" in payload else session.turn(payload, _NOT_THE_USER, _share)
     if not answer or answer.output is None:
         return reply(event, answer)
     output = f"{answer.output}\n{_IN_THE_SANDBOX}"
@@ -40,19 +40,6 @@ def respond(payload: Json, session: Session) -> Json:
         context = f"Holdfast's diagnosis of that output:\n{output}\n\n{answer.context}"
         return reply(event, type(answer)(context.strip(), notice=answer.notice))
     return reply(event, answer)
-
-
-def _turn(payload: Json, session: Session) -> Answer | None:
-    match payload["hook_event_name"]:
-        case "SessionStart":
-            return session.kernel.start(fresh=payload.get("source", "startup") in ("startup", "clear"))
-        case "UserPromptSubmit" if not (payload.get("agent_id") or payload["prompt"].startswith(_NOT_THE_USER)):
-            return session.kernel.prompt(payload["prompt"])
-        case "SubagentStart":
-            return session.kernel.subagent()
-        case "Stop":
-            return session.stop(payload.get("last_assistant_message") or "", _share(payload))
-    return None
 
 
 def _tool(payload: Json, session: Session) -> Answer | None:

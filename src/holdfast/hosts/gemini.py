@@ -46,15 +46,17 @@ def respond(payload: Json, session: Session) -> Json:
 
 def _turn(payload: Json, session: Session) -> Answer | None:
     match payload["hook_event_name"]:
-        case "SessionStart":
-            return session.kernel.start(fresh=payload.get("source", "startup") in ("startup", "clear"))
         case "BeforeAgent":
             words = re.sub(r"(?s)\A(<hook_context>.*?</hook_context>\s*)+", "", payload["prompt"])
             return None if words.startswith(_NOT_THE_USER) else session.kernel.prompt(words)
         case "AfterAgent":
-            used = next((r["tokens"]["input"] for r in transcript.latest(payload, '"tokens"') if r.get("tokens")), 0)
-            return session.stop(payload.get("prompt_response") or "", used / WINDOW)
-    return None
+            return session.stop(payload.get("prompt_response") or "", _share(payload))
+    return session.turn(payload, _NOT_THE_USER, _share)
+
+
+def _share(payload: Json) -> float:
+    counts = (record["tokens"]["input"] for record in transcript.latest(payload, '"tokens"') if record.get("tokens"))
+    return float(next(counts, 0) / WINDOW)
 
 
 def _tool(payload: Json, session: Session) -> Answer | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import json
 import sys
@@ -18,6 +19,7 @@ _TELL_OF_FAULTS = ("SessionStart", "Stop", "AfterAgent")  # silence at a stop wo
 def main(host: str) -> None:
     if reply := respond(host, sys.stdin.buffer.read()):
         print(reply if isinstance(reply, str) else json.dumps(reply))
+    gc.freeze()  # the host waits for the exit, and a last collection is a tenth of the time
 
 
 def respond(host: str, raw: bytes) -> Json | str:

@@ -9,7 +9,7 @@ from holdfast.kernel.glance import glance, is_plain_look
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any
 
     from holdfast.kernel.conversation import Answer, Conversation
@@ -37,6 +37,22 @@ class Session(ExitStack):
 
             self._conversation = self.enter_context(open_conversation(Path(self.cwd), self.host, self.id))
         return self._conversation
+
+    def turn(self, payload: Json, synthetic: tuple[str, ...], share: Callable[[Json], float]) -> Answer | None:
+        """The events that are not about a tool, as Claude Code and Codex both name them.
+
+        `synthetic` is how the messages begin that the host itself writes; `share` finds how full the window is.
+        """
+        match payload["hook_event_name"]:
+            case "SessionStart":
+                return self.kernel.start(fresh=payload.get("source", "startup") in ("startup", "clear"))
+            case "UserPromptSubmit" if not (payload.get("agent_id") or payload["prompt"].startswith(synthetic)):
+                return self.kernel.prompt(payload["prompt"])
+            case "SubagentStart":
+                return self.kernel.subagent()
+            case "Stop":
+                return self.stop(payload.get("last_assistant_message") or "", share(payload))
+        return None
 
     def before_command(self, call: str, command: str) -> Answer | None:
         return None if self._only_looks(command) else self.kernel.before_command(call, command)
