@@ -1,0 +1,67 @@
+"""`holdfast replay`."""
+
+from pathlib import Path
+
+import click
+
+from holdfast.agent.calls import schemas
+from holdfast.base.errors import UsageError
+from holdfast.cli.common import json_option, show
+from holdfast.config.settings import Budget, TaskSettings
+from holdfast.context import wording
+from holdfast.context.layers import Setting
+from holdfast.insight import readers
+from holdfast.insight.replay import Comparison, as_it_ran, replay
+
+CAVEAT = "A replay holds the agent's actions fixed. It cannot show re-reads, or whether the task would have succeeded."
+LEGEND = """\
+Sizes are characters / 4; each pair is as it ran > replayed. Cost is a share of the cost as it ran.
+A miss is an edit whose old text was not in the prompt; `+ misses` charges one more step for each."""
+
+
+@click.command("replay")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--budget", type=click.IntRange(1), default=Budget.prompt, metavar="TOKENS", help="The prompt's ceiling.")
+@json_option
+def replay_command(files: tuple[Path, ...], budget: int, as_json: bool) -> None:
+    """Show what recorded runs would have cost on Holdfast's prompts."""
+    setting = default_setting(budget)
+    runs = {}
+    for file in files:
+        trace = readers.read(file)
+        runs[file] = Comparison(as_it_ran(trace), replay(trace, setting))
+    total = Comparison.total(list(runs.values()))
+    if not total.recorded.steps:
+        raise UsageError("These transcripts hold no reply of a model, so there is nothing to replay.")
+    sessions = [{"path": str(file), **_figures(run)} for file, run in runs.items()]
+    rows = [f"{'Steps':>6}{'Peak prompt':>20}{'Tokens sent':>28}{'Cost':>6}{'+ misses':>10}{'Edits in context':>18}"]
+    rows += [_row(file.name, run) for file, run in runs.items()] + [_row("Total", total)] * (len(runs) > 1)
+    show(
+        as_json,
+        {"budget": budget, "total": _figures(total), "sessions": sessions, "note": CAVEAT},
+        "\n".join([f"Replayed under a ceiling of {budget:,} tokens.", "", *rows, "", LEGEND, CAVEAT]),
+    )
+
+
+def default_setting(ceiling: int) -> Setting:
+    """The role and the tools that `holdfast run` gives a model."""
+    policy = TaskSettings()
+    return Setting(wording.role(policy.tools, policy.attempts), schemas(policy.tools), ceiling)
+
+
+def _figures(run: Comparison) -> dict[str, object]:
+    ours, theirs = run.replayed, run.recorded
+    return {
+        "cost_ratio": run.cost_ratio,
+        "cost_ratio_with_misses": run.cost_ratio_with_misses,
+        **{name: getattr(ours, name) for name in ("edits_in_context", "peak", "tokens", "steps", "edits", "rebuilds")},
+        "as_it_ran": {name: getattr(theirs, name) for name in ("edits_in_context", "peak", "tokens")},
+    }
+
+
+def _row(name: str, run: Comparison) -> str:
+    ours, theirs = run.replayed, run.recorded
+    peak, sent = f"{theirs.peak:,} > {ours.peak:,}", f"{theirs.tokens:,} > {ours.tokens:,}"
+    cost, charged = ("-" if ratio is None else f"{ratio:.2f}" for ratio in (run.cost_ratio, run.cost_ratio_with_misses))
+    edits = f"{theirs.edits_in_context:.0%} > {ours.edits_in_context:.0%}" if ours.edits else "no edits"
+    return f"{ours.steps:>6,}{peak:>20}{sent:>28}{cost:>6}{charged:>10}{edits:>18}  {name}"
