@@ -9,24 +9,33 @@ from holdfast.agent import preview, runner
 from holdfast.agent.preview import ContextView
 from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.config.options import Options, as_flags
-from holdfast.kernel import checkpoints, history, tasks, verification, views
+from holdfast.kernel import checkpoints, documents, history, memory, tasks, verification, views
 from holdfast.kernel.checkpoints import Checkpoint, Rollback
+from holdfast.kernel.documents import Added
+from holdfast.kernel.memory import Remembered
 from holdfast.kernel.project import Project
 from holdfast.kernel.verification import Verification
 from holdfast.kernel.views import Difference, Report
 from holdfast.ledger.values import PlanStep
+from holdfast.memory.facts import USER, Fact
+from holdfast.memory.library import Passage, Version
 
 __all__ = [
+    "Added",
     "Checkpoint",
     "ContextView",
     "Difference",
+    "Fact",
     "Holdfast",
     "HoldfastError",
+    "Passage",
     "PlanStep",
+    "Remembered",
     "Report",
     "Rollback",
     "UsageError",
     "Verification",
+    "Version",
 ]
 
 
@@ -101,3 +110,45 @@ class Holdfast:
 
         with Project(self._folder) as project:
             return checkpoints.rollback(project, id, paths, confirm)
+
+    def remember(
+        self, text: str, *, key: str | None = None, about: str | None = None, replaces: str | None = None
+    ) -> Remembered:
+        """Keep a fact. `about` is `PATH[::SYMBOL]`, from the workspace's root."""
+        with Project(self._folder) as project:
+            return memory.remember(project, text, author=USER, key=key, about=about, replaces=replaces)
+
+    def recall(self, query: str, limit: int = 10) -> list[Fact]:
+        """Current facts, best first."""
+        with Project(self._folder) as project:
+            return memory.recall(project, query, limit)
+
+    def forget(self, name: str) -> Fact:
+        """Retire a fact, by id or key."""
+        with Project(self._folder) as project:
+            return memory.forget(project, name)[0]
+
+    def history(self, name: str) -> list[Fact]:
+        """A fact, by id or key, with what came before and after it."""
+        with Project(self._folder) as project:
+            return memory.history(project, name)
+
+    def add_documents(self, *paths: str | Path, tags: Sequence[str] = ()) -> Added:
+        """Index files and folders, named from the workspace's root. With none, update all that were added."""
+        with Project(self._folder) as project:
+            return documents.add(project, paths, author=USER, tags=tags)
+
+    def search_documents(
+        self, query: str, limit: int = 3, *, path: str | None = None, tags: Sequence[str] = ()
+    ) -> list[Passage]:
+        with Project(self._folder) as project:
+            return documents.search(project, query, limit=limit, path=path, tags=tags)
+
+    def read_document(self, path: str, version: int | None = None) -> Version:
+        with Project(self._folder) as project:
+            return documents.read(project, path, version)
+
+    def write_document(self, path: str, text: str, *, author: str, base: int | None = None) -> Version:
+        """Refused under another author's lease, or if `base` is no longer the latest version."""
+        with Project(self._folder) as project:
+            return documents.write(project, path, text, author=author, base=base)

@@ -48,7 +48,7 @@ def _keep(project: Project, facts: Facts, draft: Draft) -> None:
     if not draft.text.strip():
         return
     draft = cleaned(project, _anchored(project, replace(draft, text=clip(draft.text, MAX_TEXT // 10))))
-    facts.add(conflicts.linked(facts, draft) if draft.kind == "correction" else draft)
+    facts.add(conflicts.linked(facts, draft) if draft.kind == "correction" else draft, again=draft.author == USER)
 
 
 def _anchored(project: Project, draft: Draft) -> Draft:

@@ -125,7 +125,10 @@ def write(
     with open_library(project, create=True) as library, database.writing(library.db):
         known = library.document(path)
         if known and known.stamp and not known.removed:
-            raise UsageError(f"{path} is indexed from a file. Edit the file and add it again, or choose another name.")
+            raise UsageError(
+                f"{path} is indexed from a file, and the store writes no files. Change the file and add it again; "
+                "`holdfast docs read --version N` prints an earlier text."
+            )
         if base is not None and base != (latest := known.version if known else 0):
             raise Conflict(f"{path} is at version {latest}, not {base}. Read it again, and merge your change.")
         if not force:
@@ -180,17 +183,21 @@ class _Sync:
             self.done.skipped[origin] = "not reachable; its documents were kept"
             return
         found = list(files.walk(top)) if top.is_dir() else [top] * top.exists()
+        names = {file: _file_name(self.project, file) for file in found}
         for file in track(found):
-            name = _file_name(self.project, file)
             try:
-                self._take(file, name)
+                self._take(file, names[file])
             except (OSError, ValueError, RecursionError) as error:
-                self.done.skipped[name] = error.strerror or str(error) if isinstance(error, OSError) else str(error)
+                self.done.skipped[names[file]] = getattr(error, "strerror", None) or str(error)
+        self._drop_deleted(origin, set(names.values()))
+
+    def _drop_deleted(self, origin: str, seen: set[str]) -> None:
         with database.writing(self.library.db):
-            for document in self.library.documents("stamp IS NOT NULL AND NOT removed"):
-                if is_under(document.path, origin) and not os.path.exists(self.project.root / document.path):
-                    self.library.remove(document.path)
-                    self.done.removed.append(document.path)
+            known = {document.path for document in self.library.documents("stamp IS NOT NULL AND NOT removed")}
+            for path in sorted(known - seen):
+                if is_under(path, origin) and not os.path.exists(self.project.root / path):
+                    self.library.remove(path)
+                    self.done.removed.append(path)
 
     def _take(self, file: Path, name: str) -> None:
         known, stamp = self.library.document(name), files.stamp(file)

@@ -49,24 +49,27 @@ def remember(
     if about and not draft.fingerprint:
         raise UsageError(f"There is no {about} in this workspace. Name a file, or a symbol as PATH::NAME.")
     with open_facts(project, create=True) as facts, database.writing(facts.db):
-        earlier = facts.current("key = ?", draft.key) + (_named(facts, replaces)[-1:] if replaces else [])
-        rivals = conflicts.likely_conflicts(facts, draft)
-        id, new = facts.add(conflicts.linked(facts, draft) if statements.is_correction(draft.text) else draft)
-        for fact in earlier[-1:] if replaces and earlier[-1].id != id else ():
-            facts.mark(fact.id, "superseded")
-        (stored,) = facts.select("id = ?", id)
-        retired = [fact for old in earlier for fact in facts.select("id = ? AND state != 'current'", old.id)]
-        rivals += facts.current("id = ?", stored.corrects)
-        rivals = [fact for id in dict.fromkeys(fact.id for fact in rivals) for fact in facts.current("id = ?", id)]
-        return Remembered(stored, new, tuple(dict.fromkeys(retired)), tuple(rivals))
+        replaced = _named(facts, replaces)[-1:] if replaces else []
+        earlier, rivals = facts.current("key = ?", draft.key), conflicts.likely_conflicts(facts, draft)
+        if statements.is_correction(draft.text) and not (replaced or earlier):
+            draft = conflicts.linked(facts, draft)
+        id, new = facts.add(draft, again=bool(rivals))
+        for fact in replaced:
+            if fact.state == "current" and fact.id != id:
+                facts.mark(fact.id, "superseded")
+        retired = _now(facts, [fact.id for fact in (*earlier, *replaced)], "state != 'current'")
+        disputed = _now(facts, [draft.corrects, *(fact.id for fact in rivals)], "state = 'current'")
+        return Remembered(facts.select("id = ?", id)[0], new, retired, disputed)
 
 
 def recall(project: Project, query: str, limit: int = 10, *, lexical: bool = False) -> list[Fact]:
     """Current facts, best first."""
     embed = None if lexical else embeddings.local_model(project.places.home)
     with open_facts(project) as facts:
-        seqs = embeddings.search(facts.index, project.masker.mask(storable(query)), max(limit, 0) + 10, embed)
-        found = conflicts.in_order(facts, list(facts.numbered(seqs).values()))
+        seqs = embeddings.search(
+            facts.index, project.masker.mask(storable(query)), min(max(limit, 0), 10**9) + 10, embed
+        )
+        found = conflicts.in_order(facts, list(facts.numbered(seqs).values()), query)
     return list(_checked(project, found[: max(limit, 0)]))
 
 
@@ -111,7 +114,7 @@ def relevant(
     """What should enter a prompt for this goal or message and these files, within `limit` bytes."""
     with open_facts(project) as facts, database.reading(facts.db):
         found = _unseen(relevance.relevant(facts, storable(text), paths), task, shown)
-        found = _unseen(conflicts.in_order(facts, found[: relevance.MAX_FACTS]), task, shown)
+        found = _unseen(conflicts.in_order(facts, found[: relevance.MAX_FACTS], text), task, shown)
     return wording.within(_checked(project, found), limit, relevance.MAX_FACTS)
 
 
@@ -144,8 +147,9 @@ def cleaned(project: Project, draft: Draft) -> Draft:
         values[name] = values[name] and mask(storable(values[name]))
     if not values["text"].strip():
         raise UsageError("A fact needs some text.")
-    failures = tuple(mask(storable(key)) for key in draft.failures)
-    return Draft(**values | {"key": (values["key"] or "").strip() or None, "failures": failures})
+    values["key"] = (values["key"] or "").strip() or None
+    values["failures"] = tuple(mask(storable(key)) for key in draft.failures)
+    return Draft(**values)
 
 
 def anchored(project: Project, draft: Draft) -> Draft:
@@ -163,6 +167,10 @@ def _named(facts: Facts, name: str) -> list[Fact]:
     if not found:
         raise UsageError(f"No fact has the id or key {name!r}. `holdfast memory list` shows them.")
     return found
+
+
+def _now(facts: Facts, ids: Iterable[str | None], condition: str) -> tuple[Fact, ...]:
+    return tuple(fact for id in dict.fromkeys(ids) for fact in facts.select(f"id = ? AND {condition}", id))
 
 
 def _unseen(found: Iterable[Fact], task: str, shown: Collection[str]) -> list[Fact]:

@@ -2,12 +2,15 @@
 
 import json
 import time
+from collections.abc import Set
 from dataclasses import replace
 
 from holdfast.memory.facts import AMONG, Draft, Fact, Facts
-from holdfast.memory.terms import terms
+from holdfast.memory.index import digest_of
+from holdfast.memory.terms import dates_named, terms
 
 ALIKE = 0.5
+SERIES = 3  # so many look-alikes are about different things
 JUST_BEFORE = 600  # seconds
 _FILLER = frozenset(terms("actually use instead always never correction meant wrong sorry rather prefer"))
 
@@ -16,7 +19,7 @@ def subject(text: str) -> frozenset[str]:
     return frozenset(terms(text)) - _FILLER
 
 
-def likeness(one: frozenset[str], other: frozenset[str]) -> float:
+def likeness(one: Set[str], other: Set[str]) -> float:
     return 2 * len(one & other) / (len(one) + len(other) or 1)
 
 
@@ -32,19 +35,21 @@ def linked(facts: Facts, draft: Draft) -> Draft:
     """A correction, with the fact that it seems to correct: one on its subject, else the one just before it."""
     recent = "seq = (SELECT max(seq) FROM facts) AND source = ? AND author = ? AND at > ? AND text != ?"
     found = likely_conflicts(facts, draft, least=0.25)
-    if not found and not draft.detail:
+    if not found and draft.detail:
+        found = facts.current("digest = ?", digest_of(draft.detail))
+    elif not found and not draft.task:
         found = facts.current(recent, draft.source, draft.author, (draft.at or time.time()) - JUST_BEFORE, draft.text)
-    return replace(draft, corrects=found[0].id) if found else draft
+    return replace(draft, corrects=found[0].id, detail="") if found else draft
 
 
-def in_order(facts: Facts, found: list[Fact]) -> list[Fact]:
+def in_order(facts: Facts, found: list[Fact], query: str) -> list[Fact]:
     """The facts with their corrections, and of two that seem to disagree, the newer first."""
     ordered: dict[str, Fact] = {}
-    subjects = {fact.id: subject(fact.text) for fact in found[:50] if not fact.key}
+    compared = [] if dates_named(query) else found[:50]  # a query that names a date does not want the newest
+    said, asked = {fact: terms(fact.text) for fact in compared}, set(terms(query))
     for fact in found:
-        rivals = [other for other in found[:50] if other.at > fact.at and _disagree(fact, other, subjects)]
-        for each in (*sorted(rivals, key=lambda other: -other.at), fact):
-            for newer in reversed(_with_corrections(facts, each)):
+        for each in (*_newer_rivals(fact, said, asked), fact):
+            for newer in reversed(_with_corrections(facts, each) if each.id not in ordered else ()):
                 ordered.setdefault(newer.id, newer)
     ids = json.dumps([fact.corrects for fact in ordered.values() if fact.corrects])
     texts = {fact.id: fact.text for fact in facts.current(f"id {AMONG}", ids)}
@@ -60,9 +65,19 @@ def _with_corrections(facts: Facts, fact: Fact) -> list[Fact]:
     return chain
 
 
-def _disagree(one: Fact, other: Fact, subjects: dict[str, frozenset[str]]) -> bool:
-    return one.id in subjects and other.id in subjects and likeness(subjects[one.id], subjects[other.id]) >= ALIKE
+def _newer_rivals(fact: Fact, said: dict[Fact, list[str]], asked: set[str]) -> list[Fact]:
+    """Facts much like this one that answer as much of the query, or that only end otherwise. Newest first."""
+    own = said.get(fact, [])
+    alike = [other for other in said if _comparable(other, fact) and likeness(set(own), set(said[other])) >= ALIKE]
+    opening = own[: (len(own) + 1) // 2] if len(alike) < SERIES else None
+    rivals = (
+        other
+        for other in alike
+        if other.at > fact.at
+        and (asked.intersection(own) <= set(said[other]) or said[other][: len(opening or ())] == opening)
+    )
+    return sorted(rivals, key=lambda other: -other.at)
 
 
-def _comparable(fact: Fact, draft: Draft) -> bool:
+def _comparable(fact: Fact, draft: Draft | Fact) -> bool:
     return fact.text != draft.text and fact.kind not in ("command", "fix", "dead_end") and not (fact.key and draft.key)

@@ -23,7 +23,7 @@ MIGRATIONS = (
     CREATE INDEX facts_by_about ON facts (about) WHERE about IS NOT NULL;
     CREATE INDEX facts_by_corrects ON facts (corrects) WHERE corrects IS NOT NULL;
     CREATE INDEX facts_by_task ON facts (task, event) WHERE task IS NOT NULL;
-    CREATE INDEX instructions ON facts (at) WHERE kind = 'instruction';
+    CREATE INDEX instructions ON facts (at) WHERE kind IN ('instruction', 'correction');
     CREATE TABLE marks (fact TEXT NOT NULL, state TEXT NOT NULL, at REAL NOT NULL, UNIQUE (fact, state));
     CREATE TABLE failures (key TEXT NOT NULL, fact TEXT NOT NULL, PRIMARY KEY (key, fact)) WITHOUT ROWID;
     CREATE TABLE captured (task TEXT PRIMARY KEY, progress TEXT NOT NULL);
@@ -63,6 +63,7 @@ def connect(folder: Path, *, create: bool = False) -> Iterator[sqlite3.Connectio
                 _migrate(db, path)
             db.execute("PRAGMA synchronous = NORMAL")
             db.execute("PRAGMA cache_size = -64000")
+            db.execute("PRAGMA mmap_size = 1000000000")  # each search starts with an empty cache
             yield db
     except sqlite3.DatabaseError as error:
         raise HoldfastError(

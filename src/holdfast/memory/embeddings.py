@@ -1,6 +1,7 @@
 """Search by meaning, with a small local model. Only `download` uses the network."""
 
 import importlib.util
+import json
 import os
 from collections.abc import Collection, Sequence
 from functools import cache
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.memory.cues import SENTENCE_END
 from holdfast.memory.database import writing
 from holdfast.memory.index import Hit, Index
 
@@ -16,8 +18,11 @@ MODEL_FILE = "onnx/model_quantized.onnx"
 DIMENSIONS = 384
 MAX_CHARS = 1000
 CATCH_UP = 256  # how many new texts a search embeds before it answers
-MEANING = 0.6  # the weight of similarity; words have the rest
-UNRELATED = 0.25  # below this similarity, only shared words make a match
+MEANING = 0.65  # the weight of similarity; words have the rest
+CLOSER_LOOK = 30  # how many of the best rows are compared sentence by sentence
+SENTENCES = 8
+BEST_SENTENCE = 0.7  # its weight in such a row's similarity
+UNRELATED = 0.2  # below this similarity, only shared words make a match
 
 _TEXTS = {"fact_index": "facts", "passage_index": "passages"}
 
@@ -79,18 +84,32 @@ def search(
     if not embed or not query.strip() or index.is_empty():
         return [hit.seq for hit in hits[:limit]]
     fill(index, embed, missing(index, CATCH_UP))
-    return _fused(hits, _similarities(index, query, embed, among))[:limit]
-
-
-def _similarities(index: Index, query: str, embed: Embedder, among: Collection[int] | None) -> dict[int, float]:
-    import numpy
-
+    wanted = embed([query])[0]
     rows = index.db.execute(f"SELECT i.rowid, vector FROM {index.table} i JOIN vectors USING (digest)")
     vectors = {seq: vector for seq, vector in rows if among is None or seq in among}
-    if not vectors:
-        return {}
-    matrix = numpy.frombuffer(b"".join(vectors.values()), "float32").reshape(len(vectors), -1)
-    return dict(zip(vectors, (matrix @ numpy.frombuffer(embed([query])[0], "float32")).tolist(), strict=True))
+    similarity = dict(zip(vectors, _similarities(list(vectors.values()), wanted), strict=True))
+    ranked = _fused(hits, similarity)
+    for seq, sentences in _sentences(index, ranked[:CLOSER_LOOK]):
+        if seq in similarity and len(sentences) > 1:
+            best = max(_similarities(embed(sentences), wanted))
+            similarity[seq] += BEST_SENTENCE * (best - similarity[seq])
+    place = {seq: number for number, seq in enumerate(_fused(hits, similarity))}
+    closer = sorted(ranked[:CLOSER_LOOK], key=lambda seq: place.get(seq, len(place)))
+    return [*closer, *ranked[CLOSER_LOOK:]][:limit]
+
+
+def _sentences(index: Index, seqs: Sequence[int]) -> list[tuple[int, list[str]]]:
+    """One vector blurs a text that speaks of several things."""
+    sql = f"SELECT seq, text FROM {_TEXTS[index.table]} WHERE seq IN (SELECT value FROM json_each(?))"
+    rows = index.db.execute(sql, (json.dumps(seqs),))
+    return [(seq, SENTENCE_END.split(text[:MAX_CHARS].strip())[:SENTENCES]) for seq, text in rows]
+
+
+def _similarities(vectors: Sequence[bytes], wanted: bytes) -> list[float]:
+    import numpy
+
+    target = numpy.frombuffer(wanted, "float32")
+    return list((numpy.frombuffer(b"".join(vectors), "float32").reshape(len(vectors), len(target)) @ target).tolist())
 
 
 def _fused(hits: Sequence[Hit], similarity: dict[int, float]) -> list[int]:

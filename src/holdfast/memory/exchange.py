@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from holdfast.base.errors import UsageError
 from holdfast.memory import outlines, statements
-from holdfast.memory.facts import USER, Draft, Fact, Kind, State
+from holdfast.memory.facts import Draft, Fact, Kind, State
 
 FORMAT_VERSION = 1
 IMPORTED = "import"  # the author of what came from a file that the user has not vouched for
@@ -116,7 +116,8 @@ def _take(batch: Batch, data: dict[str, Any], source: str) -> None:
     if exported:
         values |= _exported_values(data)
     at = None if data.get("at") in (None, "") else moment(data["at"])
-    batch.drafts.append((id, Draft(**{"source": source, "author": USER, "at": at} | values)))
+    values.setdefault("source", source)
+    batch.drafts.append((id, Draft(**values, at=at)))
 
 
 def _exported_values(data: dict[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from hashlib import blake2b
 from typing import Literal
 
+from holdfast.memory.cues import fact_terms
 from holdfast.memory.index import Index, digest_of
 
 Kind = Literal["fact", "instruction", "correction", "decision", "dead_end", "command", "fix"]
@@ -74,11 +75,11 @@ class Facts:
         self.db = db
         self.index = Index(db, "fact_index")
 
-    def add(self, draft: Draft, id: str | None = None) -> tuple[str, bool]:
-        """The fact's id, and whether it is new."""
+    def add(self, draft: Draft, id: str | None = None, *, again: bool = False) -> tuple[str, bool]:
+        """The fact's id, and whether it is new. Said `again`, a known fact is replaced by one dated now."""
         digest = digest_of(draft.text)
         twins = self._twins(draft, digest) if draft.at is None else {}
-        if draft.fingerprint in twins:
+        if draft.fingerprint in twins and not again:
             return twins[draft.fingerprint], False
         values = vars(draft) | {"at": self._now(draft.key) if draft.at is None else draft.at}
         id = id or _id(draft, values["at"])
@@ -139,9 +140,11 @@ class Facts:
         """The ids of current facts that say the same, by fingerprint."""
         sql = (
             "SELECT fingerprint, id FROM facts INDEXED BY facts_by_digest WHERE digest = ? AND state = 'current' "
-            "AND key IS ? AND about IS ? AND kind = ? AND author = ? AND (source = ? OR task IS NOT NULL)"
+            "AND key IS ? AND about IS ? AND kind = ? AND author = ? AND detail = ? "
+            "AND (source = ? OR task IS NOT NULL)"
         )
-        return dict(self.db.execute(sql, (digest, draft.key, draft.about, draft.kind, draft.author, draft.source)))
+        values = (digest, draft.key, draft.about, draft.kind, draft.author, draft.detail, draft.source)
+        return dict(self.db.execute(sql, values))
 
     def _settle(self, key: str) -> None:
         """Of the facts with a key, the newest is current, unless it was retired."""
@@ -163,7 +166,9 @@ class Facts:
     def _enter(self, seq: int, fact: Draft | Fact, at: float) -> None:
         context = fact.detail if fact.kind == "correction" else ""
         thread = "" if fact.source.partition(" ")[0] in _CHANNELS else fact.source
-        self.index.add(seq, fact.text, labels=f"{fact.key or ''} {fact.about or ''} {context}", at=at, thread=thread)
+        self.index.add(
+            seq, fact.text, fact_terms(fact.text, f"{fact.key or ''} {fact.about or ''} {context}", at), thread
+        )
 
     def _leave(self, seq: int, state: State) -> None:
         self.db.execute("UPDATE facts SET state = ? WHERE seq = ?", (state, seq))

@@ -10,6 +10,7 @@ from holdfast.base import globs
 from holdfast.memory.facts import AMONG
 from holdfast.memory.index import Index
 from holdfast.memory.passages import Cut, cut
+from holdfast.memory.terms import terms
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,7 @@ class Library:
         for piece in cuts:
             values = (version.path, version.number, version.at, *astuple(piece))
             seq = self.db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
-            self.index.add(seq or 0, piece.text, labels=f"{name} {piece.heading}")
+            self.index.add(seq or 0, piece.text, terms(f"{name} {piece.heading} {piece.text}"))
 
     def _unindex(self, path: str) -> None:
         for (seq,) in self.db.execute("DELETE FROM passages WHERE path = ? RETURNING seq", (path,)).fetchall():

@@ -6,11 +6,9 @@ from collections.abc import Collection
 from holdfast.memory.facts import AMONG, USER, Fact, Facts
 from holdfast.memory.index import Hit
 from holdfast.memory.statements import EVERY_TASK
-from holdfast.memory.terms import DATE_MARK, terms
+from holdfast.memory.terms import MARK, terms
 
 MAX_FACTS = 12
-RARE = 0.1  # the share of facts that may hold a term for it to single them out
-SMALL_STORE = 3  # or this many facts
 
 # What any request for work may say, whatever its subject.
 _GENERIC = frozenset(
@@ -40,7 +38,7 @@ def fixes(facts: Facts, failure_keys: Collection[str]) -> list[Fact]:
 
 def _bears_on(hit: Hit, fact: Fact, asked: set[str]) -> bool:
     """One shared word is enough only where it is much of what one side says."""
-    shared = [term for term in hit.matched if term in asked and not term.startswith(DATE_MARK)]
+    shared = [term for term in hit.matched if term in asked and not term.startswith(MARK)]
     if not any(len(term) > 1 and not term.isdigit() for term in shared):
         return False
     if fact.is_instruction:
@@ -50,7 +48,7 @@ def _bears_on(hit: Hit, fact: Fact, asked: set[str]) -> bool:
 
 
 def _for_every_task(facts: Facts) -> list[Fact]:
-    found = facts.current("kind = 'instruction' AND author = ? ORDER BY at DESC LIMIT 200", USER)
+    found = facts.current("kind IN ('instruction', 'correction') AND author = ? ORDER BY at DESC LIMIT 200", USER)
     return [fact for fact in found if EVERY_TASK.search(fact.text)][: MAX_FACTS // 2]
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from holdfast.memory.conflicts import subject
 from holdfast.memory.facts import Kind
-from holdfast.memory.terms import terms
 
 MAX_SENTENCE = 400
 MAX_MESSAGE = 50_000
@@ -29,9 +29,11 @@ _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^”]*”")
 
 _OPENS = r"(?:^|[,;:] |\b(?:and|but) )(?:(?:please|also|and|but|so|oh|ok|okay|just),? )*"
 _A_COMMAND = r"(?!mind|again|\w*[^\Wsu]s\b|\w+[^e]ed\b|(?:seen|been|had|ran|got|was|a|an|the)\b)\w"
-_EVERY_TASK = r"\b(?:from now on|going forward|in (?:the )?future|from here on|(?:every|all future) (?:task|session))"
+_EVERY_TASK = (
+    r"\b(?:from now on|going forward|from here on)\b|^(?:in (?:the )?future|(?:in|for) every (?:task|session))\b"
+)
 _STANDING_FORMS = (
-    _EVERY_TASK + r"(?: you| always| never|s?,|s?\W*$| (?:use|do|don't|please|we)\b)|^from now on",
+    _EVERY_TASK,
     _OPENS + rf"(?:(?:always|never),? {_A_COMMAND}|(?:do not|don't) ever)",
     _OPENS + r"(?:remember(?: that|:|,)|prefer |(?:whenever|every time) you|stop using|as a rule)",
     rf"\b(?:you|we) (?:(?:should|must) )?(?:always|never) {_A_COMMAND}",
@@ -46,7 +48,8 @@ _CORRECTION = re.compile(
     r"(?i)^(?:(?:oh|ok|okay|sorry|wait|hmm),? )*(?:actually\b|no[,:] |nope\b|correction\b|scratch that|i meant\b|"
     r"that's (?:wrong|not right)|wrong[,:])"
 )
-_PRESCRIBES = re.compile(r"(?i)\b(?:uses?|prefer|should|must|not|instead|is|are|lives?|runs?|goes|meant|switch)\b")
+_PRESCRIBES = re.compile(r"(?i)\b(?:uses?|prefer|should|must|instead|switch)\b")
+_DESCRIBES = re.compile(r"(?i)\b(?:not|is|are|lives?|runs|goes|meant)\b")
 _PASSING = re.compile(
     r"(?i)\b(?:for now|right now|this time|today|just this|this once|for the moment|yet|"
     r"(?:for|in|during) this (?:task|change|pr|fix|run|session|one|step|commit)|never ?mind|still (?:fail|broken)\w*)\b"
@@ -86,10 +89,11 @@ def _prose(lines: list[str]) -> Iterator[str]:
 
 def _kind(sentence: str) -> Kind | None:
     own = _QUOTED.sub("X", sentence.replace("\u2019", "'")).replace("**", "")
-    if len(sentence) > MAX_SENTENCE or own.endswith(("?", ":")) or len(terms(sentence)) < 2:
+    if len(sentence) > MAX_SENTENCE or own.endswith(("?", ":")) or not subject(sentence):
         return None
     if _PASSING.search(own) or _REPORTED.search(own):
         return None
-    if is_correction(own) and (_PRESCRIBES.search(own) or _STANDING.search(own)):
+    describes = _DESCRIBES.search(own) and len(subject(sentence)) > 1
+    if is_correction(own) and (describes or _PRESCRIBES.search(own) or _STANDING.search(own)):
         return "correction"
     return "instruction" if _STANDING.search(own) else None

@@ -28,7 +28,7 @@ _MONTH_NAMES = "january february march april may june july august september octo
 
 STOP = frozenset(_STOP_WORDS.split())
 _IRREGULAR = dict(pair.split(":") for pair in _IRREGULAR_FORMS.split())
-_MONTHS = _MONTH_NAMES.split()
+MONTHS = _MONTH_NAMES.split()
 _WORD = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
@@ -36,9 +36,9 @@ _INFLECTION = re.compile(r"(?<=..)(?:ies|ied)$|(?<=[^su])(?<!i)s$")
 _SUFFIX = re.compile(
     r"(.{3,}?)(?:(?<=.{4})(?:ations?|ated?|ating|ators?|ments?|ness|ly|ful)|(?<=...[st])ion|ing|(?<!e)ed)"
 )
-_DAY_OF_MONTH = re.compile(rf"(?:\b(\d\d?)(?:st|nd|rd|th)? (?:of )?)?\b({'|'.join(_MONTHS)})\b(?: (\d\d?)(?!\d))?")
+_DAY_OF_MONTH = re.compile(rf"(?:\b(\d\d?)(?:st|nd|rd|th)? (?:of )?)?\b({'|'.join(MONTHS)})\b(?: (\d\d?)(?!\d))?")
 _ISO_DATE = re.compile(r"\b(\d{4})-(\d\d)(?:-(\d\d))?\b")
-DATE_MARK = "§"  # keeps a date's terms apart from words
+MARK = "§"  # keeps dates and other marks apart from words
 
 
 def terms(text: str) -> list[str]:
@@ -55,7 +55,7 @@ def stop_terms(text: str) -> list[str]:
 
 def date_terms(at: float) -> list[str]:
     year, month, day = time.localtime(at)[:3]
-    return [f"{DATE_MARK}{year}", f"{DATE_MARK}m{month}", f"{DATE_MARK}m{month}d{day}"]
+    return [f"{MARK}{year}", f"{MARK}m{month}", f"{MARK}m{month}d{day}"]
 
 
 def dates_named(query: str) -> list[str]:
@@ -65,9 +65,9 @@ def dates_named(query: str) -> list[str]:
     days = [(int(month), day) for _, month, day in _ISO_DATE.findall(query)]
     for before, name, after in _DAY_OF_MONTH.findall(query):
         if name != "may" or before or after or years or "in may" in query:
-            days.append((_MONTHS.index(name) + 1, before or after))
+            days.append((MONTHS.index(name) + 1, before or after))
     found = [*years, *(f"m{month}" for month, _ in days), *(f"m{month}d{int(day)}" for month, day in days if day)]
-    return [DATE_MARK + term for term in found]
+    return [MARK + term for term in found]
 
 
 @lru_cache(maxsize=200_000)

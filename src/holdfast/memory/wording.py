@@ -26,15 +26,17 @@ class Recalled:
 def within(facts: Iterable[Fact], limit: int, most: int) -> Recalled:
     """As many of the facts as fit `limit` bytes, the first ones first."""
     sections: dict[str, list[str]] = {INSTRUCTIONS: [], RECORDS: []}
-    ids: list[str] = []
+    ids, overruled = list[str](), set[str | None]()
     for fact in facts:
         heading = INSTRUCTIONS if fact.is_instruction else RECORDS
         room = limit - (0 if sections[heading] else size(heading) + 1)
         line = next((form for form in (entry(fact), entry(fact, brief=True)) if size(form) < room), None)
-        if line and len(ids) < most:
+        if line and len(ids) < most and fact.id not in overruled:
             sections[heading].append(line)
             ids.append(fact.id)
             limit = room - size(line) - 1
+        else:
+            overruled.add(fact.corrects)  # never shown without its correction
     return Recalled(
         "\n".join(line for title, lines in sections.items() if lines for line in (title, *lines)), tuple(ids)
     )
