@@ -18,7 +18,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Remember": {"memory": ("remember", "recall", "forget", "memory"), "documents": ("docs",)},
     "Shorten output": {"output": ("exec", "reduce", "show")},
     "Use with another agent": {"hosts": ("install", "uninstall", "doctor", "hook"), "mcp": ("mcp",)},
-    "Learn from transcripts": {"replay": ("replay",)},
+    "Learn from transcripts": {"audit": ("audit",), "replay": ("replay",)},
     "Configure": {"setup": ("trust", "rule")},
 }
 _MODULES = {name: module for section in SECTIONS.values() for module, names in section.items() for name in names}

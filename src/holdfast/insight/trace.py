@@ -33,6 +33,7 @@ class Call:
     exit_code: int | None = None
     edits: tuple[Edit, ...] = ()
     created: tuple[str, ...] = ()  # files that the record says did not exist before
+    overwrote: bool = False  # the record says that a file written whole did exist
     result: str | None = None  # as the model saw it
     failed: bool = False  # refused, or ended in an error
     checks: bool = False  # the client itself ran the project's checks for it

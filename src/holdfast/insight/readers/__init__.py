@@ -9,10 +9,14 @@ from typing import TextIO
 from holdfast.base.errors import UsageError
 from holdfast.insight.readers.claude import ClaudeReader
 from holdfast.insight.readers.codex import CodexReader
+from holdfast.insight.readers.gemini import GeminiReader
+from holdfast.insight.readers.mini import MiniReader
+from holdfast.insight.readers.own import OwnReader
+from holdfast.insight.readers.pi import PiReader
 from holdfast.insight.readers.reader import Reader, Record
 from holdfast.insight.trace import Trace
 
-READERS: tuple[type[Reader], ...] = (CodexReader, ClaudeReader)
+READERS: tuple[type[Reader], ...] = (ClaudeReader, CodexReader, GeminiReader, MiniReader, PiReader, OwnReader)
 _OPENING = 200  # lines in which a format has to show itself
 
 

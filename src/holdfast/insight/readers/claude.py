@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from holdfast.insight.readers.calls import neutral
-from holdfast.insight.readers.reader import Reader, Record, counts, expect, name_of, text_of, time_of
+from holdfast.insight.readers.reader import Reader, Record, counts, name_of, text_of, time_of
 from holdfast.insight.trace import Call, Compaction, Message, Notice, Step, Trace
 from holdfast.ledger.values import Usage
 
@@ -63,7 +63,7 @@ class ClaudeReader(Reader):
         elif kind == "api-request":
             self._effort = name_of(record.get("params", {}).get("output_config", {}).get("effort")) or self._effort
         elif not _BOOKKEEPING.fullmatch(kind):
-            expect(kind, ())
+            raise LookupError(kind)
 
     def _assistant(self, record: Record, message: Record, repeated: bool) -> None:
         content = message.get("content") or []
@@ -127,6 +127,7 @@ def _finish(call: Call, block: Record, details: object) -> None:
     details = details if isinstance(details, dict) else {}
     if call.path and (details.get("type") == "create" or call.result.startswith("File created")):
         call.created = (call.path,)
+    call.overwrote = details.get("type") == "update" or call.result.startswith("<tool_use_error>File has not been read")
     if call.command is None or details.get("backgroundTaskId") or details.get("interrupted"):
         return
     if not call.failed:

@@ -102,7 +102,7 @@ class CodexReader(Reader):
             grown = [max(0, now - then) for now, then in zip(self._total, before, strict=True)]
             tokens = counts(last, *_USAGE) if (last := info.get("last_token_usage")) else grown
             if any(tokens):
-                self._count(tokens, f"tokens {self._total}", at)
+                self._count(tokens, f"{next(reversed(self.calls), '')}:{self._total[0]}", at)
 
     def _usage_record(self, record: Record, at: float | None) -> None:
         id = str(record.get("response_id") or f"{self._session} {at}")
