@@ -19,11 +19,6 @@ BRIEF_INTRO = (
     "Holdfast's record of this conversation follows. Where your summary differs from it, the record is right. "
     "`holdfast show ID` prints an id such as o12 or e34."
 )
-SUMMARY_ADVICE = (
-    "Holdfast restores the rules, the user's messages, the plan, the changed files and the check results after this "
-    "summary. Spend the summary on what it cannot know: the reasons for decisions, what was learnt about the code, "
-    "what was tried and failed, and the very next step. Do not call work done unless a check has passed."
-)
 FULL_WINDOW = "Holdfast: the context is {share:.0%} full. Compact now, or clear for a new topic; the brief comes back."
 IN_A_LOOP = "Holdfast: the agent seems to be in a loop. Rewind, or clear and restate the task."
 
@@ -42,6 +37,15 @@ def goes_on(text: str) -> bool:
 
 def asks_to_resume(text: str) -> bool:
     return len(text) < 100 and bool((match := _GO_ON.fullmatch(text)) and match[1])
+
+
+def status_line(state: State) -> str:
+    if state.unjudged:
+        return "not verified"
+    if not state.files.agent:
+        return "no changes"
+    current = state.verdict and state.verdict.tree.digest == state.files.digest
+    return "verified" if current and state.concluded and state.concluded.status == "verified" else "not verified"
 
 
 def rules_text(in_force: Sequence[Rule]) -> str:

@@ -36,11 +36,18 @@ LEFT_OUT = "Used earlier but not shown; `read` them if you need them: {paths}"
 RESTARTED = "The run stopped at this point and has been started again. Any background job was ended."
 HELPER_DONE = "Give your answer, in `summary`."
 
+SUMMARY_ADVICE = (
+    "Holdfast restores the rules, the user's messages, the plan, the changed files and the check results after this "
+    "summary. Spend the summary on what it cannot know: the reasons for decisions, what was learnt about the code, "
+    "what was tried and failed, and the very next step. Do not call work done unless a check has passed."
+)
+
 NUDGE = "Your reply called no tool. Go on with a tool call, or call `done` if the work is finished."
 TRUNCATED = "Your reply was cut at the output limit. Work in smaller pieces, such as several short edits."
 REBUILD = (
-    "Your context is nearly full and will be rebuilt after your next reply. With that reply, `note` anything you "
-    "have learnt and still need that is not in the plan or your notes yet. Other calls in it run as usual."
+    "Your context is nearly full and will soon be rebuilt. With your next reply, `note` anything you have learnt "
+    "and still need that is not in the plan or your notes yet, and from then on note as you go. "
+    "Other calls run as usual."
 )
 USER_SAID = "The user says (this overrides anything earlier that conflicts with it):\n{text}"
 FOREIGN = "Someone else changed these files; read them again before you rely on them, and keep their changes: {paths}"

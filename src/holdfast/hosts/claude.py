@@ -6,6 +6,7 @@ import json
 import os
 import re
 
+from holdfast.context.wording import SUMMARY_ADVICE
 from holdfast.hosts import shell_prefix, transcript
 from holdfast.hosts.session import reply
 
@@ -36,7 +37,7 @@ _PERSISTED_BYTES = 64_000_000
 def respond(payload: Json, session: Session) -> Json | str:
     event = payload["hook_event_name"]
     if event == "PreCompact":
-        return session.kernel.summary_advice()  # plain text, which joins the summariser's prompt
+        return SUMMARY_ADVICE  # plain text, which joins the summariser's prompt
     answer = _tool(payload, session) if "tool_name" in payload else _turn(payload, session)
     if event == "PostToolUse" and answer and answer.output is not None:
         shape = {"stdout": answer.output, "stderr": "", "isImage": False}
@@ -59,7 +60,7 @@ def _tool(payload: Json, session: Session) -> Answer | None:
     name, args, call = payload["tool_name"], payload["tool_input"], payload.get("tool_use_id", "")
     if payload["hook_event_name"] == "PreToolUse":
         if re.fullmatch(_OWN_TOOLS, name):
-            session.kernel.attend()
+            session.attend()
         elif name == "Bash":
             return session.before_command(call, args["command"])
         elif name in _EDITS:

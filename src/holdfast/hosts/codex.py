@@ -58,7 +58,7 @@ def _tool(payload: Json, session: Session) -> Answer | None:
         case "PostToolUse", "update_plan" if not payload.get("agent_id"):
             return session.kernel.plan([(step["step"], step["status"] == "completed") for step in args["plan"]])
         case "PreToolUse", name if re.fullmatch(_OWN_TOOLS, name):
-            session.kernel.attend()
+            session.attend()
     return None
 
 

@@ -79,7 +79,7 @@ def _tool(payload: Json, session: Session) -> Answer | None:
             todos = (todo for todo in args["todos"] if todo["status"] != "cancelled")
             return session.kernel.plan([(todo["description"], todo["status"] == "completed") for todo in todos])
         case "BeforeTool", name if re.fullmatch(_OWN_TOOLS, name):
-            session.kernel.attend()
+            session.attend()
     return None
 
 

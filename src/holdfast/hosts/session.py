@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import ExitStack
 
-from holdfast.kernel.glance import glance, is_plain_look
+from holdfast.kernel.glance import attend, glance, is_plain_look
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -74,6 +74,10 @@ class Session(ExitStack):
         watched = (glance(self.host, self.id) or {}).get("watch", ())
         found = [path for path in map(self._absolute, paths) if os.path.realpath(path) in watched]
         return self.kernel.after_read(found[0]) if found else None
+
+    def attend(self) -> None:
+        if not attend(glance(self.host, self.id) or {}):
+            self.kernel.begin()
 
     def stop(self, last_message: str, share: float) -> Answer:
         """`share` is how much of the window is in use."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from holdfast.base.errors import UsageError
 from holdfast.base.files import write_atomically
@@ -18,7 +19,7 @@ from holdfast.config.load import load_settings
 from holdfast.config.places import SETTINGS_FILE
 from holdfast.context import hosted, reminders, rules
 from holdfast.kernel import conversation_calls as calls
-from holdfast.kernel import conversation_stop, first_snapshot, glance, recollection, tasks, views
+from holdfast.kernel import first_snapshot, glance, recollection, tasks, views
 from holdfast.kernel.conversation_calls import Edit
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
@@ -29,6 +30,7 @@ from holdfast.verify import loops
 __all__ = ["Answer", "Conversation", "Edit", "attended", "open_conversation"]
 
 SUPERVISED = "HOLDFAST_SUPERVISED"
+ATTENDED = "attended"  # the file that names the task of the conversation that last acted
 ADVICE_SHARE = 0.6
 WAIT_SECONDS, WAIT_BEFORE_CHANGE = 1.5, 10  # for the first snapshot
 _TASKS_LOOKED_AT = 10
@@ -76,7 +78,7 @@ class Conversation:
         if self._supervised or not text.strip():
             return Answer()
         taken = self._take_over(text, hosted.asks_to_resume(text) and self.task is None)
-        task = self._begin(text)
+        task = self.begin(text)
         if task.state.acting and task.state.files.digest and not taken:
             calls.look_past_refusals(task)
         self._catch_up(task, WAIT_SECONDS)
@@ -91,7 +93,7 @@ class Conversation:
         return self._answer(*self._due(task, named, recollection.recollect(task, text, (), hosted.MEMORY_LIMIT)))
 
     def before_edit(self, call: str, edits: Sequence[Edit]) -> Answer:
-        task = self._begin()
+        task = self.begin()
         if refusal := calls.refuse_edits(task, edits):
             return Answer(deny=refusal)
         if paths := calls.inside(self.project, [edit.path for edit in edits]):
@@ -102,18 +104,18 @@ class Conversation:
         inside = calls.inside(self.project, paths)
         if self._supervised or not inside:
             return Answer()
-        task = self._begin()
+        task = self.begin()
         return self._after(task, call, calls.note_changes(task, inside), inside)
 
     def before_command(self, call: str, command: str) -> Answer:
-        task = self._begin()
+        task = self.begin()
         if refusal := calls.refuse_line(task, command):
             return Answer(deny=refusal)
         self._prepare(task, ev.Acting(call), command)
         return self._answer()
 
     def after_command(self, call: str, command: str, output: str, exit_code: int | None) -> Answer:
-        task = self._begin()
+        task = self.begin()
         ran, reduced = calls.store_output(task, command, output, exit_code)
         if self._supervised:
             return Answer(output=reduced)
@@ -137,18 +139,11 @@ class Conversation:
 
     def plan(self, steps: Sequence[tuple[str, bool]]) -> Answer:
         named = [(title, done) for title, done in steps if title.strip()]
-        task = self._begin()
+        task = self.begin()
         checks = {step.title: step.check for step in task.state.plan}
         todo = tuple(PlanStep(title, checks.get(title)) for title, done in named if not done)
         task.record(ev.Planned(todo, tuple(title for title, done in named if done)))
         return Answer()
-
-    def attend(self) -> None:
-        """Make this conversation's task the one that `attended` gives. Every call here does that as it ends."""
-        self._begin()
-
-    def summary_advice(self) -> str:
-        return hosted.SUMMARY_ADVICE
 
     def context_used(self, share: float) -> Answer:
         if self.task and share >= ADVICE_SHARE:
@@ -158,6 +153,8 @@ class Conversation:
     def stop(self, last_message: str) -> Answer:
         if self._supervised or not (task := self.task):
             return Answer()
+        from holdfast.kernel import conversation_stop  # slow to import, and most hooks run no check
+
         self._catch_up(task, 0)
         block, notice = conversation_stop.judge(task, last_message)
         recollection.keep(task)
@@ -193,7 +190,7 @@ class Conversation:
         task.keep_secrets(check.run for check in self._configured.checks)
         return self._configured
 
-    def _begin(self, goal: str = "(The request was made before Holdfast was listening.)") -> Task:
+    def begin(self, goal: str = "(The request was made before Holdfast was listening.)") -> Task:
         if not self.task:
             started = ev.TaskStarted(goal, self._configured, Tree(""), host=self.host)
             self.task = tasks.start(self.project, tasks.new_id(), started)
@@ -246,7 +243,7 @@ class Conversation:
         )
 
     def _due(self, task: Task, paths: Collection[str], recalled: Sequence[ev.Told] = ()) -> list[str]:
-        self._begin()
+        self.begin()
         told = [*reminders.due(task.state), *hosted.topics_due(task.state, paths), *recalled]
         task.record(*told)
         return [item.text for item in told]
@@ -275,7 +272,7 @@ class Conversation:
         self.task = task or self.task
         return task is not None
 
-    def glance(self) -> dict[str, object]:
+    def glance(self) -> dict[str, Any]:
         task = self.task
         in_force = task.state.contract.rules if task else self._configured.rules
         topics = hosted.earlier_topics(task.state) if task and task.state.epoch else ()
@@ -283,7 +280,8 @@ class Conversation:
             "version": glance.VERSION,
             "task": task and task.id,
             "root": str(self.project.root),
-            "status": conversation_stop.status_line(task.state) if task else "no changes",
+            "attended": str(self.project.places.own / ATTENDED),
+            "status": hosted.status_line(task.state) if task else "no changes",
             "watch": sorted({str(self.project.root / path) for topic in topics for path in topic.paths})[:2000],
             "denied": [
                 os.path.basename(word) for rule in in_force for line in rule.deny_command for word in line.split()[:1]
@@ -308,14 +306,13 @@ def open_conversation(folder: Path, host: str, session: str) -> Iterator[Convers
             try:
                 yield conversation
             finally:
-                write_atomically(file, json.dumps(conversation.glance()).encode())
-                if conversation.task:
-                    write_atomically(project.places.own / "attended", conversation.task.id.encode())
+                write_atomically(file, json.dumps(known := conversation.glance()).encode())
+                glance.attend(known)
 
 
 def attended(project: Project) -> Task | None:
     """The task of the conversation that last acted in this workspace."""
-    file = project.places.own / "attended"
+    file = project.places.own / ATTENDED
     return _load(project, os.environ.get(SUPERVISED) or (file.read_text() if file.exists() else None))
 
 

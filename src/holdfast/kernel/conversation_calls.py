@@ -8,7 +8,6 @@ from itertools import takewhile
 from holdfast.base.text import one_line
 from holdfast.context.budget import OUTPUT_CHARS
 from holdfast.diagnostics.commands import is_answer
-from holdfast.kernel import conversation_stop
 from holdfast.kernel.commands import diagnose_stored, ran_event
 from holdfast.kernel.glance import is_plain_look
 from holdfast.kernel.project import Project
@@ -61,7 +60,11 @@ def prepare(task: Task, command: str | None) -> None:
     if command is not None and _only_looks(command):
         return
     state = task.state
-    conversation_stop.take_baseline(task)
+    known = state.best and state.best.digest == state.files.digest
+    if state.contract.checks and not (known or state.unjudged):
+        from holdfast.kernel.conversation_stop import take_baseline  # slow to import, and most hooks run no check
+
+        take_baseline(task)
     if command is not None and is_risky(command):
         task.checkpoint("risky", f"before `{one_line(command, 60)}`")
     elif not (state.requests and state.requests[-1].paths) and state.checkpointed != state.files.digest:

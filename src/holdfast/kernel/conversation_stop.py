@@ -23,25 +23,9 @@ BASELINE_SHARE = 0.25  # of `task.check_seconds`: the agent waits for a baseline
 _TOO_SLOW = "slow baseline"
 
 
-def unjudged(state: State) -> bool:
-    """Whether the agent has changed files since it last stopped."""
-    return any(seq > state.settled for seq in state.files.agent.values())
-
-
-def status_line(state: State) -> str:
-    if unjudged(state):
-        return "not verified"
-    if not state.files.agent:
-        return "no changes"
-    current = state.verdict and state.verdict.tree.digest == state.files.digest
-    return "verified" if current and state.concluded and state.concluded.status == "verified" else "not verified"
-
-
 def take_baseline(task: Task) -> None:
-    """Find what fails before the agent's changes, unless that is known or it is too late."""
+    """Find what fails before the agent's changes."""
     state = task.state
-    if not state.contract.checks or unjudged(state) or (state.best and state.best.digest == state.files.digest):
-        return
     known = state.verdict if state.verdict and state.verdict.tree.digest == state.files.digest else None
     task.record(ev.HeadMoved(state.head, True))
     results = known.results if known else ()
@@ -57,8 +41,8 @@ def take_baseline(task: Task) -> None:
 def judge(task: Task, message: str) -> tuple[str, str]:
     """Why the agent may not stop, or else a line for the user."""
     state = task.state
-    if not unjudged(state) or not task.changes():
-        ending = state.concluded if state.files.agent and not unjudged(state) else None
+    if not state.unjudged or not task.changes():
+        ending = state.concluded if state.files.agent and not state.unjudged else None
         task.record(ev.Answered(message), ending or _ending(state, "unverified", "Nothing was changed."))
         return "", ""
     with _commands(task, 1) as commands:

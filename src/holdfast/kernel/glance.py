@@ -32,6 +32,16 @@ def glance(host: str, session: str) -> dict[str, Any] | None:
     return found
 
 
+def attend(known: dict[str, Any]) -> bool:
+    """Make the conversation's task the one that Holdfast's own tools act on. False if it has none yet."""
+    if not known.get("task"):
+        return False
+    with open(temporary := f"{known['attended']}.{os.getpid()}", "w") as file:
+        file.write(known["task"])
+    os.replace(temporary, known["attended"])
+    return True
+
+
 def is_plain_look(command: str, denied: Collection[str]) -> bool:
     """Whether this is one simple command that only reads, and that no rule speaks of."""
     program, *words = command.split() or [""]

@@ -189,6 +189,11 @@ class State:
     def finished(self) -> bool:
         return self.ended is not None and self.ended.status in ("verified", "failed", "unverified")
 
+    @property
+    def unjudged(self) -> bool:
+        """Whether a host's agent has changed files since it last stopped."""
+        return any(seq > self.settled for seq in self.files.agent.values())
+
     def close_epoch(self, reason: str) -> None:
         self.epoch, self.rebuild_reason = None, reason
 

@@ -50,7 +50,7 @@ class Hooked:
 
     def attend(self):
         with self._open() as conversation:
-            conversation.attend()
+            conversation.begin()
 
 
 def code_in(preview):
