@@ -7,7 +7,7 @@ from holdfast.memory.passages import MAX_CHARS, cut
 
 API = {
     "openapi": "3.1.0",
-    "paths": {"/pets": {"get": {"summary": "List pets"}, "post": {"summary": "Adopt one"}}},
+    "paths": {"/pets": {"get": {"summary": "List pets 🐈"}, "post": {"summary": "Adopt one"}}},
     "components": {"schemas": {"Pet": {"required": ["name"]}}},
 }
 

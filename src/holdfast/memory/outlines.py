@@ -1,11 +1,13 @@
 """Where the sections of each kind of document start. `Starts` maps a position in the lines to a heading."""
 
+import json
 import re
 from collections.abc import Iterator
 from html.parser import HTMLParser
 from typing import Any
 
 from holdfast.base.text import one_line
+from holdfast.memory.database import storable
 from holdfast.memory.passages import Line, Section
 from holdfast.workspace.symbols import outline
 
@@ -13,6 +15,7 @@ Starts = dict[int, str]
 
 MAX_PARSED_CHARS = 1_000_000
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
+_ESCAPES = re.compile(r"((?:\\u[dD][89a-fA-F][0-9a-fA-F]{2})+)|\\.")
 _INLINE = re.compile(r"a|abbr|b|cite|code|em|font|i|kbd|mark|s|samp|small|span|strong|sub|sup|td|th|tt|u|var")
 
 
@@ -109,8 +112,10 @@ def openapi(text: str) -> list[Section]:
     """A section for each operation and component, however the file is laid out. Empty if it is no API description."""
     import yaml
 
-    # The one thing in JSON that is not YAML is a tab between tokens.
-    text = text.replace("\t", " ") if text.lstrip().startswith("{") else text
+    if text.lstrip().startswith("{"):  # JSON is YAML, but for tabs and escaped surrogates
+        text = _ESCAPES.sub(
+            lambda run: storable(json.loads(f'"{run[1]}"')) if run[1] else run[0], text.replace("\t", " ")
+        )
     try:
         top = _entries(yaml.compose(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
     except yaml.YAMLError as error:
