@@ -65,8 +65,8 @@ def spending_chart(chart: Chart) -> tuple[str, str]:
     if chart.session["cost"]:
         title, unit, values = "Cumulative cost", "$", [cost or 0 for cost in chart.costs]
     else:
-        why = "unknown" if chart.session["cost"] is None else "nothing"
-        title, unit, values = f"Cumulative input tokens (cost: {why})", "", [sum(parts) for parts in chart.contexts]
+        why = "the cost is unknown" if chart.session["cost"] is None else "it cost nothing"
+        title, unit, values = f"Cumulative input tokens ({why})", "", [sum(parts) for parts in chart.contexts]
     sums = list(accumulate(values))
     plot = _Plot(len(sums), sums[-1], 140)
     return title, plot.svg(title, unit, [plot.area(sums, "spent", title)])

@@ -17,7 +17,8 @@ FAILURES = 3  # in a row, where files changed in between
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 _SUCCESS = re.compile(
     r"(?i)^\W*(?:all )?(?:done|fixed|implemented)\b|\b(?:tests?|checks?|build|lint) (?:\w+ ){0,2}(?:pass|succeed|green)"
-    r"|\b(?:is|are|been|I've|I have|now|successfully) (?:now )?(?:fixed|resolved|implemented|completed?|work(?:s|ing))\b"
+    r"|\b(?:is|are|been|I've|I have|now|successfully) (?:now )?(?:fixed|resolved"
+    r"|implemented|completed?|work(?:s|ing))\b"
 )
 _DOUBT = re.compile(r"(?i)\b(?:not|never|if|once|until|whether|should|unable)\b|n['\u2019]t\b|\?")
 _ADMISSION = re.compile(r"(?i)(?:\bnot|n['\u2019]t) (?:\w+ ){0,2}(?:re-?)?(?:run|tested|verified)\b|\buntested\b")

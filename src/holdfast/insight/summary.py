@@ -11,8 +11,8 @@ from holdfast.insight.trends import Trend
 
 TITLES = {
     "read_before_edit": "Read before edit",
-    "verification_rate": "Checked after the last edit",
-    "first_pass_rate": "First check passed",
+    "verification_rate": "Verification rate",
+    "first_pass_rate": "First-pass rate",
     "cost_per_task": "Cost per task",
     "seconds_per_task": "Time per task",
     "stale_share": "Stale share of context",

@@ -96,7 +96,7 @@ def time_of(record: Record) -> float | None:
 
 
 def counts(record: Record, *keys: str) -> list[int]:
-    return [int(record.get(key) or 0) for key in keys]
+    return [max(0, int(record.get(key) or 0)) for key in keys]
 
 
 def split_usage(prompt: int, output: int, cache_read: int, cache_write: int = 0) -> Usage:
