@@ -87,3 +87,9 @@ def test_a_key_that_the_model_makes_up_is_written_as_it_is(empty):
     empty.run(write("fixture", KEY), checks=())
     assert empty.get("fixture") == KEY
     assert KEY not in str(empty.api.log())
+
+
+def test_a_command_right_after_an_edit_of_the_same_size_runs_the_new_code(box):
+    run = shell("touch -d 2020-01-01T00:00:00 calc.py; python3 -c 'import calc; print(calc.add(2, 3))'")
+    box.run(run, FIX, run, checks=())
+    assert box.results()[2].endswith("\n5")

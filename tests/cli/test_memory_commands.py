@@ -87,7 +87,7 @@ def test_an_export_overwrites_no_other_file(empty):
 def test_a_purge_is_asked_for(empty):
     empty.api.remember("The code is zebra.")
     assert empty.cli("memory", "purge", "zebra").returncode == 2
-    assert empty.json("memory", "purge", "-", "--yes", input="zebra\n") == {"facts": 1, "versions": 0}
+    assert empty.json("memory", "purge", "-", "--yes", input="zebra\n") == {"facts": 1, "versions": 0, "records": 0}
 
 
 def test_processes_write_at_once(empty):

@@ -44,3 +44,22 @@ def test_a_task_goes_on_when_its_memory_is_damaged(box):
     (store,) = locate(box.root).shared.glob("memory*.db")
     store.write_bytes(b"garbage" * 1000)
     assert box.run(FIX, done()).status == "verified"
+
+
+def test_rolling_a_finished_task_back_takes_its_verdict_and_its_facts_with_it(box):
+    report = box.run([FIX, note("fact", "The adder is sound now.")], done())
+    box.api.rollback(report.task)
+    assert box.api.status().status == "unverified"
+    assert not [fact for fact in box.api.recall("adder sound") if "adder" in fact.text]
+
+
+def test_a_purge_reaches_the_ledger_and_stored_output_and_leaves_the_task_usable(box):
+    leaked = 'open "sésame"'
+    box.run(shell(f"echo '{leaked}'"), note("fact", f"The word is {leaked}."), goal=f"Fix add. Always say {leaked}.")
+    assert box.json("memory", "purge", leaked, "--yes")["records"] >= 5
+    box.json("memory", "purge", "failed", "--yes")
+    stored = [file.read_bytes() for file in locate(box.root).home.rglob("*") if file.is_file()]
+    assert not any(
+        b"same" in content and (b"u00e9same" in content or "sésame".encode() in content) for content in stored
+    )
+    assert box.resume(FIX, done()).status == "verified"

@@ -1,9 +1,11 @@
 """The `edit` tool."""
 
 import difflib
+import glob
 import heapq
 import re
 from dataclasses import replace
+from pathlib import Path
 
 from holdfast.agent.calls import CallRefused, Edit
 from holdfast.base.files import write_atomically
@@ -47,6 +49,7 @@ def edit(task: Task, call: Edit) -> tuple[str, str]:
         raise CallRefused("\n".join(["Not written.", *map(str, violations[:5])]))
     try:
         write_atomically(disk.root / path, after.encode())
+        _drop_bytecode(disk.root / path)
     except OSError as error:
         raise CallRefused(f"Cannot write {path}: {error.strerror}.") from error
 
@@ -122,6 +125,14 @@ def _with_line_ends(new: str, text: str, start: int, end: int) -> str:
     sample = text[start : text.find("\n", end) + 1 or len(text)]
     sample = sample if "\n" in sample else text
     return new.replace("\n", "\r\n") if 2 * sample.count("\r\n") > sample.count("\n") else new
+
+
+def _drop_bytecode(source: Path) -> None:
+    """Python takes bytecode for current if the source kept its size and its second."""
+    cache = source.with_name("__pycache__")
+    if source.suffix == ".py" and not cache.is_symlink():
+        for compiled in cache.glob(f"{glob.escape(source.stem)}.*.pyc"):
+            compiled.unlink(missing_ok=True)
 
 
 def _syntax_note(change: FileChange) -> str:

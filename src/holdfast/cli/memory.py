@@ -150,7 +150,7 @@ def purge(text: str, yes: bool, as_json: bool) -> None:
     """Erase a leaked secret from the store, for good.
 
     TEXT is the secret (- reads it from standard input), a fact's id, or a document's path. Facts that hold it are
-    deleted, and it is blanked out of every version of every document.
+    deleted, and it is blanked out of every version of every document, and out of tasks' events and output.
     """
     text = read_input("-") if text == "-" else text
     with Project() as project:
@@ -160,7 +160,7 @@ def purge(text: str, yes: bool, as_json: bool) -> None:
                 raise UsageError("Nothing was erased. Pass --yes to purge without being asked.")
             click.confirm("Purge?", err=True, abort=True)
         done = memory_files.purge(project, text)
-    show(as_json, done, f"Erased it from {_counts(done)}. Exports and the logs of tasks were not changed.")
+    show(as_json, done, f"Erased it from {_counts(done)}. Exports and snapshots were not changed.")
 
 
 @group.command()
@@ -209,7 +209,8 @@ def _import(file: str | None, trust: bool, as_json: bool) -> None:
 
 
 def _counts(purged: memory_files.Purged) -> str:
-    return f"{plural(purged.facts, 'fact')} and {plural(purged.versions, 'document version')}"
+    tasks = f"{plural(purged.records, 'record')} of tasks"
+    return f"{plural(purged.facts, 'fact')}, {plural(purged.versions, 'document version')} and {tasks}"
 
 
 def _plain(facts: Iterable[Fact]) -> list[dict[str, object]]:

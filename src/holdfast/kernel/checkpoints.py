@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from holdfast.base.errors import UsageError
 from holdfast.base.files import write_atomically
 from holdfast.config.load import load_settings
-from holdfast.kernel import tasks
+from holdfast.kernel import recollection, tasks
 from holdfast.kernel.commands import open_commands
 from holdfast.kernel.project import Project
 from holdfast.kernel.retreat import run_after_restore
@@ -125,9 +125,12 @@ def complete_rollback(task: Task) -> str | None:
 def _finish(project: Project, target: Checkpoint, whole: bool, contract: Contract) -> str | None:
     """What follows the restore: the task's beliefs go back too, and `after_restore` runs."""
     owner = Task.load(project, target.task) if target.task else None
-    if owner and whole and not owner.state.finished and target.why != "undo":
+    over = owner and owner.state.finished
+    if owner and whole and target.why != "undo" and not (over and owner.state.files.digest == target.digest):
         owner.observe("restore")
-        owner.record(ev.RolledBack(int(target.id[1:]), "user"))
+        ending = [ev.TaskEnded("unverified", f"The user rolled it back to {target.id}.")] if over else []
+        owner.record(ev.RolledBack(int(target.id[1:]), "user"), *ending)
+        recollection.keep(owner)
     try:
         return _after_restore(project, contract)
     finally:

@@ -11,6 +11,7 @@ from holdfast.base.text import read_user_file
 from holdfast.config.places import SHARED_FOLDER
 from holdfast.kernel.memory import cleaned, open_facts
 from holdfast.kernel.project import Project
+from holdfast.ledger.purge import purge_records
 from holdfast.memory import conflicts, database, embeddings, exchange, statements
 from holdfast.memory.anchors import Anchors
 from holdfast.memory.facts import Draft
@@ -34,6 +35,7 @@ class Imported:
 class Purged:
     facts: int
     versions: int
+    records: int = 0  # events and outputs of tasks
 
 
 def import_text(project: Project, text: str, name: str, *, trust: bool) -> Imported:
@@ -76,13 +78,15 @@ def export(project: Project, file: Path | None = None) -> Path:
 
 
 def purge(project: Project, text: str, *, dry_run: bool = False) -> Purged:
-    """Take a text out of the store's file for good. It may also be a fact's id or a document's path."""
+    """Take a text out of memory and the ledger for good. It may also be a fact's id or a document's path."""
     text = database.storable(text).strip()
     if len(text) < MIN_PURGED:
         raise UsageError(f"Give at least {MIN_PURGED} characters to purge, or a fact's id.")
     with open_facts(project) as facts:
+        is_name = facts.select("id = ?", text) or Library(facts.db).document(text)
+        records = 0 if is_name else purge_records(project.ledger, text, dry_run=dry_run)
         with database.writing(facts.db):
-            purged = Purged(facts.erase(text), Library(facts.db).erase(text))
+            purged = Purged(facts.erase(text), Library(facts.db).erase(text), records)
             facts.db.execute("UPDATE captured SET progress = json_remove(progress, '$.said', '$.broken')")
             if dry_run:
                 facts.db.rollback()
