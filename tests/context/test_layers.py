@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from holdfast.base.errors import UsageError
 from holdfast.config.settings import Rule
-from holdfast.context import reminders
+from holdfast.context import reminders, results, working_set
 from holdfast.context.brief import Diff, render_brief
 from holdfast.context.budget import pressure, prompt_tokens
 from holdfast.context.layers import Setting, open_epoch
@@ -45,17 +45,17 @@ def numbered(name, count):
 
 
 def test_the_working_set_is_read_afresh_with_one_copy_of_each_region():
-    state = state_after(*step(ev.Saw(Region("a.py", 100, 140))), *step(ev.Saw(Region("a.py", 120, 160))))
+    state = state_after(*step(ev.Saw(Region("a.py", 101, 140))), *step(ev.Saw(Region("a.py", 121, 160))))
     opened = opening(state, {"a.py": numbered("fresh", 1000)})
-    assert [(region.start, region.end) for region in opened.regions] == [(100, 160)]
+    assert [(region.start, region.end) for region in opened.regions] == [(101, 160)]
     assert opened.opening.count("fresh line 130\n") == 1
-    assert "lines 100-160 of 1000" in opened.opening
+    assert "lines 101-160 of 1000" in opened.opening
 
 
 def test_an_edit_moves_the_regions_below_it():
     state = state_after(*step(ev.Saw(Region("a.py", 500, 510))), *step(ev.Saw(Region("a.py", 30, 37), True, shift=7)))
     regions = opening(state, {"a.py": numbered("a", 1000)}, 48_000).regions
-    assert [(region.start, region.end) for region in regions] == [(10, 57), (507, 517)]
+    assert [(region.start, region.end) for region in regions] == [(1, 60), (481, 540)]
 
 
 def test_a_file_in_use_outlasts_many_later_steps_and_newer_use_wins():
@@ -65,6 +65,35 @@ def test_a_file_in_use_outlasts_many_later_steps_and_newer_use_wins():
     kept = {region.path for region in opening(state, files).regions}
     assert "f.py" in kept
     assert "a.py" not in kept
+
+
+def test_in_little_room_the_lines_just_changed_come_before_their_surroundings_and_the_top_of_the_file():
+    edits = [event for line in (205, 605) for event in step(ev.Saw(Region("a.py", line, line + 2), True))]
+    state = state_after(*step(ev.Saw(Region("a.py", 1, 1000))), *edits)
+    _, regions = working_set.select(state.files.uses, Files({"a.py": numbered("a", 1000)}), 400)
+    assert [(region.start, region.end) for region in regions] == [(201, 210), (601, 610)]
+
+
+def test_a_file_that_was_edited_outlasts_one_that_was_only_read_even_with_room_for_both():
+    idle = [event for _ in range(50) for event in step()]
+    early = step(ev.Saw(Region("edited.py", 1, 9), True), ev.Saw(Region("read.py", 1, 9)))
+    state = state_after(*early, *idle, *step(ev.Saw(Region("new.py", 1, 9))))
+    opened = opening(state, dict.fromkeys(state.files.uses, numbered("a", 9)), 48_000)
+    assert {region.path for region in opened.regions} == {"edited.py", "new.py"}
+    assert "if you need them: read.py" in opened.opening
+
+
+def test_lines_that_the_latest_output_holds_are_repeated_only_if_they_have_changed():
+    state = state_after(*step(ev.Saw(Region("a.py", 1, 100)), result=numbered("a", 100)))
+    assert opening(state, {"a.py": numbered("a", 100)}).opening.count("a line 50\n") == 1
+    assert "changed line 50\n" in opening(state, {"a.py": numbered("changed", 100)}).opening
+
+
+def test_numbered_output_shows_a_region_of_its_file():
+    output = "".join(f"{number:6}\ta line {number}\n" for number in range(30, 41))
+    region = results.region_shown("a.py", numbered("a", 100), output)
+    assert (region.start, region.end) == (30, 40)
+    assert "a.py" in results.viewed_words("nl -ba a.py | sed -n 30,40p")
 
 
 def test_a_path_scoped_rule_appears_once_when_its_path_is_touched():
@@ -125,14 +154,24 @@ def test_the_count_follows_reported_usage_and_learns_of_dense_text():
     assert prompt_tokens(state) == 3020 + 2000
 
 
-def test_the_model_gets_one_step_of_notice_before_a_rebuild():
+def test_the_model_gets_a_step_of_notice_before_a_rebuild():
     state = state_after()
-    record(state, opening(state, ceiling=48_000), *step(usage=Usage(39_000)))
+    record(state, opening(state, ceiling=48_000), *step(usage=Usage(44_000)))
     assert pressure(state) == "notify"
     record(state, ev.Told("rebuild", "Soon."))
     assert pressure(state) == "none"
-    record(state, *step(usage=Usage(39_500)))
+    record(state, *step(usage=Usage(44_500)))
     assert pressure(state) == "rebuild"
+
+
+@pytest.mark.parametrize(("told_at", "then"), [(39_000, "none"), (34_000, "rebuild")])
+def test_after_the_notice_the_room_is_used_unless_it_came_at_the_end_of_a_plan_step(told_at, then):
+    state = state_after(ev.Planned((PlanStep("One"), PlanStep("Two"))))
+    record(state, opening(state, ceiling=48_000), *step(usage=Usage(told_at)))
+    state.epoch.step_ended = then == "rebuild"
+    assert pressure(state) == "notify"
+    record(state, ev.Told("rebuild", "Soon."), *step(usage=Usage(told_at + 500)))
+    assert pressure(state) == then
 
 
 @settings(max_examples=60)

@@ -10,6 +10,7 @@ BYTES_PER_TOKEN = 3
 SPARSEST = 4  # bytes per token; a floor under the count, for servers that report too little
 DENSEST = 1.9
 OUTPUT_CHARS = 4000
+EARLY_NOTICE, NOTICE, FULL = 0.70, 0.80, 0.90  # shares of the ceiling
 
 
 @dataclass(frozen=True)
@@ -86,11 +87,14 @@ def result_room(state: State, allowance: Allowance) -> int:
 
 
 def pressure(state: State) -> Literal["none", "notify", "rebuild"]:
-    """Near the ceiling the model is told, gets one more step to take notes, and then the prompt is rebuilt."""
+    """Near the ceiling the model is told, and gets at least one more step to take notes before the rebuild."""
     epoch = state.epoch
     assert epoch
-    ceiling, used = epoch.opened.ceiling, prompt_tokens(state)
-    if free_bytes(state) < 0 or (epoch.notified_at is not None and epoch.turns > epoch.notified_at):
+    used, between_steps = prompt_tokens(state) / epoch.opened.ceiling, epoch.step_ended and len(state.plan) > 1
+    if free_bytes(state) < 0:
         return "rebuild" if epoch.items else "none"
-    near = ceiling * (0.70 if epoch.step_ended and len(state.plan) > 1 else 0.80)
-    return "notify" if used > near and epoch.turns and epoch.notified_at is None else "none"
+    if epoch.notified_at is None:
+        return "notify" if epoch.turns and used > (EARLY_NOTICE if between_steps else NOTICE) else "none"
+    # Where a plan step ends, little of the history is needed again, so the room that is left is not worth using.
+    goes_on = NOTICE < used <= FULL and not between_steps
+    return "none" if goes_on or epoch.turns == epoch.notified_at else "rebuild"

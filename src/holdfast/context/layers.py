@@ -16,6 +16,7 @@ from holdfast.context.recent import render_recent, unseen_bytes
 from holdfast.ledger.events import EpochOpened, Told
 from holdfast.ledger.state import Epoch, State, Use
 
+SEEN_STEPS_BYTES = 6000  # for steps that the model has seen; beyond this, files are the better use of the room
 FRAMING_BYTES = 400  # headings and closing lines
 
 
@@ -89,10 +90,11 @@ def open_epoch(
     unseen_files, unseen_rest = unseen_bytes(turns)
     usual = max(required + spare - used, allowance.share(0.05))
     room = max(0, min(usual + min(unseen_files + unseen_rest, allowance.share(0.3)), allowance.share(0.88) - used))
-    steps = render_recent(turns, min(usual // 4 + unseen_rest + 500, room * 3 // 4))
+    seen = min(usual // 4, SEEN_STEPS_BYTES)
+    steps = render_recent(turns, min(seen + unseen_rest + 500, room * 3 // 4))
     failure = clip(focus.failure, room // 2) if focus else ""
     uses = focus.uses if focus else state.files.uses
-    shown, regions = working_set.select(uses, files, room - size(steps) - size(failure))
+    shown, regions = working_set.select(uses, files, room - size(steps) - size(failure), steps)
     path_rules = rules.scoped(state.contract.rules, {region.path for region in regions})
     evidence = _join(
         memory,

@@ -1,5 +1,6 @@
 """How much of a file or of a command's output enters the prompt, and in what form."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
@@ -14,7 +15,8 @@ from holdfast.verify.commands import simple_commands
 from holdfast.workspace.symbols import outline
 
 SMALL_OUTLINE = 8  # symbols; with fewer, the outline tells little, so the first page comes with it
-VIEWERS = ("cat", "head", "tail", "sed")
+VIEWERS = ("cat", "head", "tail", "sed", "nl", "grep", "rg")
+_NUMBER = re.compile(r"^ *\d+[\t:-]", re.MULTILINE)
 
 
 def read_room(state: State, allowance: Allowance) -> int:
@@ -63,7 +65,7 @@ def viewed_words(command: str) -> Iterator[str]:
 
 def region_shown(path: str, text: str, output: str) -> Region | None:
     """The longest run of the file's lines that the output holds."""
-    printed = set(output.split("\n"))
+    printed = {*output.split("\n"), *_NUMBER.sub("", output).split("\n")}
     best, start = (1, 0), 1
     for number, line in enumerate(lines := lines_of(text), 1):
         if line not in printed:

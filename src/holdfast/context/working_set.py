@@ -1,6 +1,8 @@
 """The working set: the regions in use, carried across a rebuild, read afresh, one copy each."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from holdfast.base.text import fenced, lines_of, size
@@ -8,69 +10,77 @@ from holdfast.context.files import Files, fingerprint
 from holdfast.ledger.state import Use
 from holdfast.ledger.values import Region
 
-MARGIN = 20  # lines around an edit, where there is room
-BLOCK = 40  # lines; a long region is kept or dropped in pieces of this size
-EDIT_BONUS = 5  # steps by which an edit counts as more recent than a read
-SMALL_FILE = 120  # lines; such a file is shown whole
+BLOCK = 10  # lines; a file is kept or dropped in pieces of this size
+FILES = 40  # the most recently used; no others are opened
+FADING = 10  # steps after which a use counts half
+EDIT = 2  # what an edit counts, against a read
+EDITED_FILE = 4  # what a file that the agent has changed counts, against one that it only read
+MARGIN = 20  # lines on each side of a use
+NEARBY = 0.2  # what those count, against the use
+COLD = 0.25  # lines that count less are left out even where there is room, since each later step pays for them
 _HEADER_BYTES = 60
 
 
 class _File:
-    def __init__(self, text: str) -> None:
+    def __init__(self, path: str, text: str) -> None:
+        self.path = path
         self.lines = lines_of(text)
         self.fingerprint = fingerprint(text)
         self.offsets = [0, *accumulate(size(line) + 1 for line in self.lines)]
-        self.kept: set[int] = set()
+        self.kept: set[int] = set()  # blocks, from 0
 
-    def cost(self, numbers: Iterable[int]) -> int:
-        return sum(self.offsets[number] - self.offsets[number - 1] for number in numbers)
+    def blocks(self, region: Region, margin: int = 0) -> range:
+        first, last = max(1, region.start - margin), min(len(self.lines), region.end + margin)
+        return range((first - 1) // BLOCK, (last - 1) // BLOCK + 1) if first <= last else range(0)
+
+    def cost(self, block: int) -> int:
+        """The bytes that keeping it adds: its text, and a header unless it joins its neighbours."""
+        text = self.offsets[min((block + 1) * BLOCK, len(self.lines))] - self.offsets[block * BLOCK]
+        return text + (_HEADER_BYTES + size(self.path)) * (1 - len(self.kept & {block - 1, block + 1}))
+
+    def regions(self) -> Iterator[Region]:
+        firsts = sorted(block for block in self.kept if block - 1 not in self.kept)
+        lasts = sorted(block for block in self.kept if block + 1 not in self.kept)
+        for first, last in zip(firsts, lasts, strict=True):
+            yield Region(self.path, first * BLOCK + 1, min((last + 1) * BLOCK, len(self.lines)), self.fingerprint)
 
 
-def select(uses: Mapping[str, Sequence[Use]], files: Files, limit: int) -> tuple[str, tuple[Region, ...]]:
-    """The text of the most recently used regions within `limit` bytes, and which they are."""
-    opened: dict[str, _File | None] = {}
-    ranked = sorted(
-        (use for group in uses.values() for use in group), key=lambda use: use.step + EDIT_BONUS * use.edited
-    )
-    for use in reversed(ranked):
-        if limit < _HEADER_BYTES * 2:
-            break
-        path = use.region.path
-        if path not in opened:
-            text = files.text(path)
-            opened[path] = None if text is None else _File(text)
-        if file := opened[path]:
-            limit -= _keep(file, use, limit)
-    shown = [
-        (Region(path, start, end, file.fingerprint), file)
-        for path, file in sorted(opened.items())
-        if file
-        for start, end in _runs(file.kept)
+def select(
+    uses: Mapping[str, Sequence[Use]], files: Files, limit: int, elsewhere: str = ""
+) -> tuple[str, tuple[Region, ...]]:
+    """The text most likely to be needed, within `limit` bytes, and its regions. What `elsewhere` holds is left out."""
+    latest = {path: max(use.step for use in group) for path, group in uses.items() if group}
+    paths = sorted(sorted(latest, key=latest.__getitem__)[-FILES:])
+    opened = [_File(path, text) for path in paths if (text := files.text(path))]
+    now = max(latest.values(), default=0)
+    ranked = [
+        (rank, block, file) for file in opened for block, rank in _ranks(file, uses[file.path], now, elsewhere).items()
     ]
+    for _, block, file in sorted(ranked, key=lambda entry: (entry[0], -entry[1]), reverse=True):
+        if (cost := file.cost(block)) <= limit:
+            file.kept.add(block)
+            limit -= cost
+    shown = [(region, file) for file in opened for region in file.regions()]
     return "\n\n".join(_render(*pair) for pair in shown), tuple(region for region, _ in shown)
 
 
-def _keep(file: _File, use: Use, limit: int) -> int:
-    """Keep as much of the use as fits. Returns the bytes that takes."""
-    total, margin = len(file.lines), min(MARGIN, 3 + limit // 1000) * use.edited
-    start, end = max(1, use.region.start - margin), min(total, use.region.end + margin)
-    if total <= SMALL_FILE and file.offsets[-1] < limit // 2:
-        start, end = 1, total
-    spent = _HEADER_BYTES + size(use.region.path)
-    before = len(file.kept)
-    for first in range(start, end + 1, BLOCK):
-        fresh = set(range(first, min(first + BLOCK, end + 1))) - file.kept
-        if spent + file.cost(fresh) > limit:
-            break
-        spent += file.cost(fresh)
-        file.kept |= fresh
-    return spent if len(file.kept) > before else 0
+def _ranks(file: _File, uses: Sequence[Use], now: int, elsewhere: str) -> dict[int, tuple[bool, float]]:
+    """The latest step's lines come first. Then those used often and lately, above all in files that were edited."""
+    heat: dict[int, float] = defaultdict(float)
+    of_file = EDITED_FILE if any(use.edited for use in uses) else 1
+    for use in uses:
+        used, weight = file.blocks(use.region), of_file / (1 + (now - use.step) / FADING)
+        for block in file.blocks(use.region, MARGIN):
+            heat[block] += weight * ((EDIT if use.edited else 1) if block in used else NEARBY)
+    fresh = {block for use in uses if use.step == now for block in file.blocks(use.region)}
+    repeated = {block for use in uses for block in _held(file, use.region, elsewhere)}
+    return {block: (block in fresh, worth) for block, worth in heat.items() if worth > COLD and block not in repeated}
 
 
-def _runs(numbers: set[int]) -> Iterator[tuple[int, int]]:
-    starts = sorted(number for number in numbers if number - 1 not in numbers)
-    ends = sorted(number for number in numbers if number + 1 not in numbers)
-    return zip(starts, ends, strict=True)
+def _held(file: _File, region: Region, elsewhere: str) -> range:
+    """The blocks inside a region, if the text holds all of it as it is now, as a file printed in the shell may."""
+    lines = file.lines[(above := region.start - 1) : region.end]
+    return range(math.ceil(above / BLOCK), (above + len(lines)) // BLOCK) if "\n".join(lines) in elsewhere else range(0)
 
 
 def _render(region: Region, file: _File) -> str:

@@ -6,7 +6,7 @@ from holdfast.ledger import events as ev
 from holdfast.ledger.fold.dispatch import REREAD, on
 from holdfast.ledger.state import Files, State, Use
 
-USES_PER_FILE = 12
+USES_PER_FILE = 60
 FILES_IN_USE = 200
 
 
@@ -14,7 +14,7 @@ FILES_IN_USE = 200
 def _saw(event: ev.Saw, state: State, at: float) -> None:
     region, files = event.region, state.files
     uses = files.uses.pop(region.path, [])
-    for use in uses:
+    for use in uses if event.shift else ():
         start, end = (line + event.shift * (line > region.start) for line in (use.region.start, use.region.end))
         use.region = replace(use.region, start=max(1, start), end=max(1, start, end))
     files.uses[region.path] = [*uses, Use(region, state.steps, event.edited)][-USES_PER_FILE:]
