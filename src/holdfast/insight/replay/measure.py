@@ -25,8 +25,17 @@ class Part:
     is_json: bool = False
 
     @cached_property
+    def _rows(self) -> list[str]:
+        return _bare_lines("\n".join(_strings(json.loads(self.text))) if self.is_json else self.text)
+
+    @cached_property
     def bare(self) -> str:
-        return _bare("\n".join(_strings(json.loads(self.text))) if self.is_json else self.text)
+        return "".join(self._rows)
+
+    @cached_property
+    def lines(self) -> set[str]:
+        """A line of a patch or a diff also counts without its sign."""
+        return {*self._rows, *(row[1:] for row in self._rows if row[0] in "+-")}
 
 
 @dataclass
@@ -103,17 +112,18 @@ def tokens(parts: Iterable[Part]) -> int:
 
 
 def holds(prompt: Sequence[Part], old: str) -> bool:
-    """Whether every line of the text is in the prompt, apart from white space and line numbers."""
-    everything = "\n".join(part.bare for part in prompt)
-    return all(_bare(line) in everything for line in old.split("\n"))
+    """Whether the text is in the prompt, or else each of its lines is one there, white space and numbers aside."""
+    lines = _bare_lines(old)
+    whole = "".join(lines)
+    return any(whole in part.bare for part in prompt) or all(any(row in part.lines for part in prompt) for row in lines)
 
 
 def as_json(arguments: object) -> str:
     return json.dumps(arguments, ensure_ascii=False)
 
 
-def _bare(text: str) -> str:
-    return "".join(_LINE_NUMBER.sub("", text).split())
+def _bare_lines(text: str) -> list[str]:
+    return [bare for line in _LINE_NUMBER.sub("", text).split("\n") if (bare := "".join(line.split()))]
 
 
 def _strings(value: Any) -> Iterable[str]:

@@ -27,17 +27,17 @@ _INSTRUCTIONS = "# AGENTS.md instructions"
 def replay(trace: Trace, setting: Setting) -> Tally:
     """`setting` gives the role, the tools and the ceiling."""
     opening = list(takewhile(lambda item: not isinstance(item, Step), trace.items))
-    messages = [Message(item.summary) if isinstance(item, Compaction) else item for item in opening]
-    goal = next((item for item in messages if isinstance(item, Message) and item.typed), Message(""))
-    setting = replace(setting, profile=_PROFILE)
-    for item in messages:
-        if isinstance(item, Message) and item.text.startswith(_INSTRUCTIONS):
-            setting = replace(setting, instructions=("AGENTS.md", item.text))
+    # A run that begins with the summary of another has nothing else to go on.
+    said = [Message(item.summary) if isinstance(item, Compaction) else item for item in opening]
+    messages = [item for item in said if isinstance(item, Message)]
+    goal = next((message for message in messages if message.typed), Message(""))
+    instructions = next((("AGENTS.md", m.text) for m in messages if m.text.startswith(_INSTRUCTIONS)), None)
+    setting = replace(setting, profile=_PROFILE, instructions=instructions)
     run = _Run(clip(goal.text, Allowance(setting.ceiling).share(0.5)), setting, trace.folder)
     for item in [*messages, *trace.items[len(opening) :]]:
         if isinstance(item, Step):
             run.step(item)
-        elif isinstance(item, Message) and item is not goal and not item.text.startswith(_INSTRUCTIONS):
+        elif isinstance(item, Message) and item is not goal and ("AGENTS.md", item.text) != instructions:
             run.hear(item)
     return run.meter.tally
 

@@ -8,10 +8,10 @@ from holdfast.base.text import lines_of
 from holdfast.insight.trace import Call, relative
 from holdfast.verify.commands import simple_commands
 
-# What clients put around a command's output. Holdfast's shell has its own first line.
+# What clients put around a result. Holdfast's tools add their own first line.
 _ENVELOPE = re.compile(
     r"\A(?:(?:Command|Chunk ID|Exit code|Wall time):.*?^Output:\n(?:Total output lines: \d+\n\n)?"
-    r"|<returncode>-?\d+</returncode>\n<output>\n)|</output>\Z",
+    r"|<returncode>-?\d+</returncode>\n<output>\n|\[(?:exit \d|[^\n]+: lines \d)[^\n]*\]\n)|</output>\Z",
     re.DOTALL | re.MULTILINE,
 )
 _CUT = re.compile(r"^.*…\d+ \w+ truncated…|^\[(?:Showing lines|\d+ more lines|\.\.\. omitted)", re.MULTILINE)
@@ -30,18 +30,19 @@ def output_of(call: Call) -> str:
     return _ENVELOPE.sub("", call.result or "").replace("\r\n", "\n")
 
 
-def of_read(path: str, call: Call) -> Sighting:
+def of_read(path: str, call: Call) -> Sighting | None:
+    """None for a remark in place of the text, such as that the file has not changed."""
     output = output_of(call)
     if not _NUMBERED.match(output):
-        return _plain(path, output, call.start or 1, call.end)
+        return seen if len((seen := _plain(path, output, call.start or 1, call.end)).lines) > 1 else None
     lines = _numbered(output)
     return Sighting(path, lines, to_end=call.end is None or max(lines) < call.end)
 
 
 def of_command(call: Call, command: str, folder: str) -> Iterator[Sighting]:
     output = output_of(call)
-    commands = [argv for argv in simple_commands(command) if len(argv) > 1 and argv[0] != "cd"]
-    if not commands:
+    commands = [argv for argv in simple_commands(command) if argv and argv[0] != "cd"]
+    if not commands or len(commands[0]) < 2:
         return
     program, *words = commands[0]
     path = relative(words[-1], folder, call.folder)

@@ -47,7 +47,7 @@ class RecordedTools:
         if call.failed and call.exit_code is None:
             return ev.CallFinished(call.id, clip(call.result or "", self._allowance.output), ok=False)
         texts = self._edit(call) if not call.failed else []
-        if call.kind == "read" and call.path and (seen := sightings.of_read(call.path, call)).lines:
+        if call.kind == "read" and call.path and (seen := sightings.of_read(call.path, call)):
             texts.append(self._read(call, seen))
         elif call.command or not texts:
             texts.append(self._output(call))
