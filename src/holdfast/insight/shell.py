@@ -28,7 +28,8 @@ _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*+\"""", re.DOTALL)
 _WRITE = re.compile(r"(?:^|[\n;&|(]) *(?:cat|echo|printf)\b[^\n;&|>]*(?<!2)>(>?) *([\w./~@+-]+)")
 _SCRIPT_WRITES = re.compile(r"""\.write_text\(|writeFileSync\(|open\([^()\n]*, *['"][wa]['"]""")
 _PLAIN_WORD = r"""[\w./:=,@~+-]++|'[^']*+'|"[^"$`\\]*+\""""
-_PLAIN = re.compile(rf"(?:git|go|rg|grep|ls|cat|sed)(?: (?:{_PLAIN_WORD}))*")
+_PLAIN_COMMAND = rf"(?:cd|git|go|rg|grep|ls|cat|nl|sed|head|tail|echo|wc)(?: (?!2>)(?:{_PLAIN_WORD}))*+"
+_PLAIN = re.compile(rf"({_PLAIN_COMMAND})(?: 2>&1| 2>/dev/null)?(?: && | \|\|? |; |$)")
 _RANGE = re.compile(r"(\d{1,9})(?:,(\d{1,9}))?p")
 _FILE = re.compile(r"[^\s$*{}<>|;-][^$*{}<>|;\n]*")
 
@@ -92,10 +93,12 @@ def _use_of(line: str, script_writes: bool) -> Use:
 
 
 def _commands(line: str) -> list[list[str]]:
-    """Most lines are one plain look at something, and parsing them all would take as long as reading the file."""
-    if _PLAIN.fullmatch(line):
-        return [[word.strip("'\"") for word in re.findall(_PLAIN_WORD, line)]]
-    return simple_commands(line[:4000])
+    """Most lines are a plain chain of a few programs; parsing them all would take as long as reading the file."""
+    commands, position = [], 0
+    while plain := _PLAIN.match(line, position):
+        commands.append([word[1:-1] if word[0] in "'\"" else word for word in re.findall(_PLAIN_WORD, plain[1])])
+        position = plain.end()
+    return commands if position == len(line) else simple_commands(line[:4000])
 
 
 def _bare(quoted: re.Match[str]) -> str:

@@ -46,7 +46,10 @@ def headline(audit: Audit) -> str:
     unpriced = f" (without {plural(total['unpriced_sessions'], 'unpriced session')})"
     counts = [(len(audit.sessions), "session"), (total["metrics"]["tasks"], "task"), (total["steps"], "step")]
     cost = f"cost {money(total['cost'])}" + unpriced * bool(total["unpriced_sessions"] and total["cost"] is not None)
-    return ", ".join([*(plural(*count) for count in counts), cost])
+    skipped = sum(sum(session["skipped"].values()) for session in audit.sessions)
+    return ", ".join(
+        [*(plural(*count) for count in counts), cost, *[f"{plural(skipped, 'line')} skipped"] * bool(skipped)]
+    )
 
 
 def session_line(session: Session) -> str:

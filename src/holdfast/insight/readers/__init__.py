@@ -27,7 +27,7 @@ class UnknownFormat(UsageError):
 def read(path: Path | str) -> Trace:
     """The trace of a transcript. Lines and records that cannot be read are counted and skipped."""
     try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
+        with open(path, buffering=1 << 20, encoding="utf-8-sig", errors="replace") as file:
             return _read(str(path), _records(file))
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error

@@ -15,7 +15,7 @@ class MiniReader(Reader):
 
     def __init__(self, path: str) -> None:
         super().__init__(path)
-        self._waiting: list[Call] = []
+        self._waiting: list[Call] = []  # for their results, which come in order
 
     @staticmethod
     def knows(record: Record) -> bool:
