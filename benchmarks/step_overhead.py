@@ -90,9 +90,8 @@ def main():
     print(
         f"Around step 20: {early:.1f} ms. Around step {options.step}: {late:.1f} ms, {late / early:.2f} times as much."
     )
-    print(
-        f"All steps: mean {statistics.mean(every):.1f} ms, 95% under {every[len(every) * 95 // 100]:.1f} ms, slowest {every[-1]:.0f} ms."
-    )
+    mean, most = statistics.mean(every), every[len(every) * 95 // 100]
+    print(f"All steps: mean {mean:.1f} ms, 95% under {most:.1f} ms, slowest {every[-1]:.0f} ms.")
     print(
         f"{report.epochs - 1} rebuilds. Peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB."
     )
