@@ -296,3 +296,32 @@ def test_a_late_word_of_an_interruption_reopens_nothing(host, box):
     host.stop("Fixed.")
     host.interrupted("Usage limit.")
     assert box.api.status().status == "verified"
+
+
+def test_changes_that_leave_on_a_branch_and_come_back_are_still_the_agents(box, host):
+    box.put({".gitignore": "__pycache__\n", "gen/a": "x"}).commit()
+    host.prompt("Change it.")
+    commit = "git -c user.name=A -c user.email=a@example.com commit -am Change"
+    for command in ("git switch -c topic", "echo y > gen/a", commit, "git switch main", "git merge topic"):
+        host.run(command)
+    assert "Generated code" in host.stop("Done.").block
+
+
+def test_a_command_that_only_waits_is_not_blamed_for_another_conversations_command(box, host):
+    other = Host(box.put({"calc.py": FIXED}), "two")
+    host.prompt("Look it up.")
+    other.prompt("Change mul.")
+    host.before_command("slow", "npm view x")
+    other.run("sed -i.bak 's/a [*] b/0/' calc.py")
+    host.after_command("slow", "npm view x", "", 0)
+    assert (bool(host.stop("Done.").block), bool(other.stop("Done.").block)) == (False, True)
+
+
+def test_the_offered_rollback_undoes_the_whole_request_and_nobody_elses_work(box, host):
+    host.prompt("Change it.")
+    host.write("calc.py", BROKEN)
+    host.run("rm test_calc.py")
+    Host(box, "two").write("theirs.txt", "precious")
+    notice = [host.stop("Done.") for _ in range(4)][-1].notice
+    box.json(*notice.rpartition(": holdfast ")[2].split(), "--yes")
+    assert (box.get("calc.py"), box.get("test_calc.py"), box.get("theirs.txt")) == (BUGGY, TESTS, "precious")

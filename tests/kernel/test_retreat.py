@@ -121,3 +121,17 @@ def test_undoing_earlier_work_names_the_step_and_its_reason(box):
     recreated, reverted = warnings(box)
     assert all(words in recreated for words in ("legacy.py", "step 2", "shadowed"))
     assert all(words in reverted for words in ("calc.py", "'Clean up'", "shadowed"))
+
+
+def test_accepted_drift_does_not_make_a_bad_attempt_the_checkpoint(box):
+    box.put({"holdfast.toml": "[task]\nattempts = 1"}).run(attempt("a * b")[0])
+    box.put({"mine.txt": "precious"}).resume(done(), accept_drift=True)
+    assert (box.get("calc.py"), box.get("mine.txt")) == (BUGGY, "precious")
+
+
+def test_once_a_person_has_looked_at_an_overlap_the_task_goes_on_from_their_files(box):
+    box.put({"holdfast.toml": "[task]\nattempts = 1"}).run(attempt("a * b")[0])
+    box.put({"calc.py": BUGGY + "# precious\n"})
+    assert box.resume(done(), accept_drift=True).status == "needs_review"
+    box.resume(attempt("a % b"))
+    assert box.get("calc.py") == BUGGY + "# precious\n"

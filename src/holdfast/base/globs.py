@@ -1,5 +1,6 @@
-"""Path patterns, with the meaning that they have in a `.gitignore`."""
+"""Path patterns, with the meaning that they have in a `.gitignore`, and with braces."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import cache
 
@@ -14,6 +15,13 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
 def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec
 
-    return GitIgnoreSpec.from_lines(
-        pattern.removeprefix(".") if pattern[:2] == "./" else pattern for pattern in patterns
-    ).match_file
+    lines = (re.sub(r"^\./", "/", glob) for pattern in patterns for glob in expand_braces(pattern))
+    return GitIgnoreSpec.from_lines(lines).match_file
+
+
+def expand_braces(pattern: str) -> list[str]:
+    """`*.{ts,tsx}` as `*.ts` and `*.tsx`."""
+    if not (group := re.search(r"\{([^{}]*,[^{}]*)\}", pattern)):
+        return [pattern]
+    head, tail = pattern[: group.start()], pattern[group.end() :]
+    return [glob for option in group[1].split(",") for glob in expand_braces(head + option.strip() + tail)]

@@ -8,7 +8,10 @@ from typing import Any
 PLACEHOLDER = re.compile(r"<secret:[0-9a-f]{10}>")
 
 _NAME = "password|passwd|secret|token|api[_-]?key|access_key|private_key"
-_STEMS = ("passw", "secret", "token", "api", "access_key", "private_key")
+_STEMS = ("passw", "secret", "token", "api", "access_key", "private_key", "_pass", "_key")
+_SETTING = rf"(?:{_NAME.upper()}|(?:(?<=--)|(?<=[?&]))(?:password|token|api_?key))(?:_KEY)?="
+_GENERATED = re.compile(r"(?=.*\d)(?:(?=.*[a-z])(?=.*[A-Z])[^\s/.]{12,}|[^\W_]{24,})")
+_REMEMBERED = 100
 _SECRET_VARIABLE = re.compile(rf"(?i)(?:{_NAME}|_key|_pass|_pwd|credentials?)$")
 
 # Each row: lower-case texts to look for, and a pattern to try where one begins. Its group is the secret.
@@ -24,17 +27,16 @@ _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
     (("private key",), r"PRIVATE KEY(?: BLOCK)?-----((?:[\w+/=\s:,\\]|-(?!-)){40,16000})"),
     (("://",), r"://[^\s:/@'\"\\]{0,100}:([^\s/@'\"\\<>${}%][^\s/@'\"\\<>]{0,200})@"),
     (("authorization",), r"(?i)authorization\\?[\"']?: *\\?[\"']?(?:bearer|basic|token) +([\w.~+/=-]{8,})"),
-    # As a shell, a .env file or an option sets it, any value is a credential, however short.
-    (
-        _STEMS,
-        rf"(?:{_NAME.upper()}|(?<=--)(?:password|token))(?:_KEY)?=\\?[\"']?([\w+/][\w.~+/=@#!%^*-]{{0,4000}}+)(?![(\[])",
-    ),
+    # As a shell, a .env file, an option or a URL sets it, any value is a credential, however short.
+    (_STEMS, rf"{_SETTING}\\?[\"']([^\s\"'\\<$%{{][^\"'\\\r\n]{{0,400}})\\?[\"']"),
+    (_STEMS, rf"{_SETTING}((?![$%{{*.])(?:[^\s\"'\\;<>`|&,()\[\]{{}}]|&(?=\w++(?!=))){{1,4000}}+)(?![(\[])"),
     # In code and configuration, only a value that looks generated is.
     (
         _STEMS,
-        rf"(?i)(?:{_NAME})(?:_key)?\\?[\"']? ?[:=] ?\\?[\"']?"
-        r"((?=[\w+/=-]{0,100}\d)(?=[\w+/=-]{0,100}[a-z])[\w+/=-]{16,4000}+)(?![(\[.])",
+        rf"(?:(?i:(?:{_NAME})(?:_key)?)|_PASS|_KEY)\\?[\"']? ?[:=] ?\\?[\"']?"
+        r"((?=[\w+/=-]{0,100}\d)(?=[\w+/=-]{0,100}[a-zA-Z])[\w+/=-]{16,4000}+)(?![(\[.])",
     ),
+    (("passw",), r"(?i)passw(?:or)?d\\?[\"']? ?[:=] ?\\?[\"']((?=[^\s\"']{0,100}\d)[^\s\"'\\<${]{12,200})\\?[\"']"),
 )
 _NOT_A_CREDENTIAL = re.compile(r"None|True|False|true|false|null|\d{1,3}")
 _LINE = re.compile(r"\\n|((?:(?!\\n)[^\r\n])+)")  # line ends stay, also those escaped in JSON
@@ -49,6 +51,7 @@ class Masker:
         """The text without its secrets. Line numbers stay as they were."""
         pieces, position = [], 0
         for start, end in self._spans(text):
+            self._remember(text[start:end])
             pieces += [text[position:start], self._placeholder(text[start:end])]
             position = end
         return "".join([*pieces, text[position:]])
@@ -64,6 +67,11 @@ class Masker:
     def secrets_in(self, text: str) -> dict[str, str]:
         """The secrets in the text, by placeholder."""
         return {self._placeholder(text[start:end]): text[start:end] for start, end in self._spans(text)}
+
+    def _remember(self, secret: str) -> None:
+        """A secret that is plainly no word or path is masked from now on wherever it stands, without its name too."""
+        if len(self._values) < _REMEMBERED and secret not in self._values and _GENERATED.fullmatch(secret[:200]):
+            self._values.append(secret)
 
     def _placeholder(self, secret: str) -> str:
         return f"<secret:{hmac.digest(self._salt, secret.encode(errors='replace'), 'sha256').hex()[:10]}>"

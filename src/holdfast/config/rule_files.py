@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from holdfast.base.errors import UsageError
+from holdfast.base.globs import expand_braces
 from holdfast.base.text import read_user_file
 from holdfast.config.settings import Rule
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-_BRACES = re.compile(r"\{([^{}]*)\}")
 
 
 def read_rule_files(root: Path) -> tuple[Rule, ...]:
@@ -35,12 +35,6 @@ def _paths(front_matter: str, path: Path) -> tuple[str, ...]:
         ) from error
     value = (fields.get("paths") if isinstance(fields, dict) else None) or []
     patterns = value if isinstance(value, list) else [value]
-    return tuple(part.strip() for pattern in patterns for glob in _expand(str(pattern)) for part in glob.split(","))
-
-
-def _expand(pattern: str) -> list[str]:
-    """`*.{ts,tsx}` as `*.ts` and `*.tsx`."""
-    if not (group := _BRACES.search(pattern)):
-        return [pattern]
-    head, tail = pattern[: group.start()], pattern[group.end() :]
-    return [glob for option in group[1].split(",") for glob in _expand(head + option.strip() + tail)]
+    return tuple(
+        part.strip() for pattern in patterns for glob in expand_braces(str(pattern)) for part in glob.split(",")
+    )

@@ -109,6 +109,8 @@ def _observe(task: Task, own: Collection[str] | None) -> None:
     root, state = task.project.root, task.state
     head = git.position(root)[1]
     moved = git.checked_out(root, state.head, head) if state.head and head and head != state.head else set()
+    # What the agent wrote stays its own until it has been judged, though it leaves on a branch and comes back.
+    moved -= {path for path, seq in state.files.agent.items() if seq > state.settled}
     others = _claimed_by_others(task) if own is None else set()
     task.observe("agent", lambda path: path not in moved and path not in others and (own is None or path in own), moved)
     if head != state.head:
@@ -116,14 +118,21 @@ def _observe(task: Task, own: Collection[str] | None) -> None:
 
 
 def _claimed_by_others(task: Task) -> set[str]:
+    """What calls of other tasks that began after this one's have changed, or are about to."""
     since = min((seq for seq, _ in task.state.acting.values()), default=task.state.seq)
-    entries = takewhile(lambda entry: entry.seq > since, task.project.ledger.newest(ev.Acting))
-    return {
-        path
-        for entry in entries
-        if entry.task != task.id and isinstance(entry.event, ev.Acting)
-        for path in entry.event.paths
-    }
+
+    def later(kind: type[ev.Event]) -> list[ev.Entry]:
+        entries = takewhile(lambda entry: entry.seq > since, task.project.ledger.newest(kind))
+        return [entry for entry in entries if entry.task != task.id]
+
+    calls, claimed = later(ev.Acting), set[str]()
+    for entry in (*calls, *later(ev.FilesChanged)) if calls else ():
+        match entry.event:
+            case ev.Acting(paths=paths):
+                claimed.update(paths)
+            case ev.FilesChanged(by="agent", changes=changes) if any(call.task == entry.task for call in calls):
+                claimed.update(change.path for change in changes)
+    return claimed
 
 
 def store_output(task: Task, command: str, output: str, exit_code: int | None) -> tuple[ev.Ran, str | None]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -59,13 +60,13 @@ def judge(task: Task, message: str) -> tuple[str, str]:
         task.record(ev.Judged(message, verdict, accepted=False, reason="stopping was blocked."))
         return _block(problems, broken, verdict), ""
     status, reason = _conclusion(task, verdict)
+    undo = _way_back(state) if problems or broken else ""
     task.record(ev.Checked("request", verdict), ev.Answered(message), _ending(state, status, reason))
     views.write_journal(task)
     with suppress(UsageError), task.project.exclusive():
         upkeep.collect_if_due(task.project)
     if not state.contract.checks and not (verdict.violations or verdict.findings) and len(state.requests) > 1:
         return "", ""  # said once already
-    undo = " `holdfast rollback` undoes this request." if problems or broken else ""
     return "", f"Holdfast: {'verified' if status == 'verified' else 'the work is unverified'}. {reason}{undo}"
 
 
@@ -94,6 +95,19 @@ def _is_the_agents(task: Task, result: CheckResult) -> bool:
         return True
     stems = {os.path.basename(path).partition(".")[0] for path, seq in state.files.agent.items() if seq > state.settled}
     return bool(stems.intersection(re.findall(r"[\w-]+", f"{result.diagnosis} {result.diagnosis.replace('_', ' ')}")))
+
+
+def _way_back(state: State) -> str:
+    """A rollback takes the whole tree unless it is given paths, and others may have worked in it meanwhile."""
+    command = f"holdfast rollback c{state.undo_seq}"
+    if all(seq < state.undo_seq for seq in state.files.foreign.values()):
+        return f" To undo this request: {command}"
+    own = [path for path, seq in state.files.agent.items() if seq > state.settled]
+    if len(own) <= 5 and all(state.files.foreign.get(path, 0) < state.undo_seq for path in own):
+        return f" To undo this request, in the top folder: {command} " + " ".join(
+            f"--path {shlex.quote(path)}" for path in own
+        )
+    return f" `{command} --dry-run` shows the way back, which would undo others' changes too."
 
 
 def _block(problems: Sequence[str], broken: Sequence[CheckResult], verdict: Verdict) -> str:

@@ -34,6 +34,10 @@ def take_bearings(task: Task, commands: Commands) -> None:
     why: Literal["baseline", "rebase"] = "rebase" if state.baseline else "baseline"
     if state.best and all(seq < state.best.seq for seq in state.files.foreign.values()):
         return
+    # An attempt in progress keeps its checkpoint, unless the user has been asked to look at it.
+    reviewed = state.concluded and state.concluded.status == "needs_review"
+    if state.best and not reviewed and any(seq > state.best.seq for seq in state.files.agent.values()):
+        return
     results = checks.run_checks(task, commands, "step" if state.baseline else "all")
     for result in results:
         if why == "baseline" and result.exit_code == COMMAND_NOT_FOUND and "not found" in result.diagnosis:
@@ -78,7 +82,7 @@ def status_of(task: Task, verdict: Verdict) -> tuple[Status, str]:
     if unmet or verdict.not_run:
         return "unverified", "A check that flakes or keeps changing files proves nothing."
     if not verdict.results:
-        return "unverified", "There is no check to prove it by. Give --check, or run `holdfast init`."
+        return "unverified", "There is no trusted check to prove it by. `holdfast init` finds some; see also --check."
     if not all(result.passed for result in verdict.results):
         return "verified", "No check has a new failure; those set to allow it still fail as they did at the start."
     return "verified", "Every check passed on the final files."

@@ -163,6 +163,7 @@ class State:
     reviews: list[ev.Reviewed] = field(default_factory=list)
 
     checkpointed: str = ""  # the digest of the latest checkpoint
+    checkpoint_seq: int = 0
 
     # In a host:
     host: str | None = None  # the one that has the task now
@@ -173,6 +174,7 @@ class State:
     failing: dict[str, ev.Ran] = field(default_factory=dict)  # commands whose latest run failed
     head: str | None = None
     settled: int = 0  # when the agent last stopped
+    undo_seq: int = 0  # the last checkpoint before what it has changed since
     concluded: ev.TaskEnded | None = None  # and how that was judged
     reported: set[str] = field(default_factory=set)  # problems that the user has been told of
     advised: set[str] = field(default_factory=set)

@@ -98,8 +98,14 @@ class Lessons:
 
     def _changed(self, event: ev.FilesChanged) -> None:
         self._progress.digest = event.digest
-        for broken in self._progress.broken.values() if event.by in ("agent", "foreign") else ():
-            broken.paths = list(dict.fromkeys([*broken.paths, *(change.path for change in event.changes)]))[:200]
+        paths = [change.path for change in event.changes]
+        for broken in self._progress.broken.values():
+            if event.by in ("agent", "foreign"):
+                broken.paths = list(dict.fromkeys([*broken.paths, *paths]))[:200]
+            elif event.by == "restore":
+                broken.paths = [
+                    p for p in broken.paths if p not in paths or self._diff(broken.digest, event.digest, [p])
+                ]
 
     def _ran(self, event: ev.Ran) -> Iterator[Draft]:
         command = event.command.strip()

@@ -52,6 +52,8 @@ def _files_changed(event: ev.FilesChanged, state: State, at: float) -> None:
 
 
 def _agent_changed(event: ev.FilesChanged, state: State, paths: set[str]) -> None:
+    if state.host and not state.unjudged:
+        state.undo_seq = state.checkpoint_seq
     state.files.agent |= dict.fromkeys(paths, state.seq)
     state.files.products -= paths
     if state.requests:
@@ -76,4 +78,4 @@ def _rebase(files: Files, paths: set[str]) -> None:
 
 @on.register
 def _checkpointed(event: ev.Checkpointed, state: State, at: float) -> None:
-    state.checkpointed = event.tree.digest
+    state.checkpointed, state.checkpoint_seq = event.tree.digest, state.seq
