@@ -3,7 +3,8 @@
     scripts/clean-env python benchmarks/step_overhead.py
 
 A scripted model makes 2,040 steps in a 5,000-file repository, sandboxed: of every five, two are noisy commands, one a
-read, one an edit, and one a note. Each figure is the mean of 40 steps, rebuilds of the prompt included.
+read, one an edit, and one a note. A rebuild of the prompt comes about every 140 steps and outweighs 20 others, so
+rebuilds are compared with rebuilds, and the other steps in windows of 40.
 """
 
 import argparse
@@ -19,7 +20,7 @@ from holdfast.agent import runner
 from holdfast.config.options import as_flags
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer
-from holdfast.ledger.events import Replied
+from holdfast.ledger.events import EpochOpened, Replied
 from holdfast.workspace.shell import Shell
 
 WINDOW = 40
@@ -52,7 +53,7 @@ class Clock(Observer):
     """The wall time at each reply, less the time that commands have taken so far."""
 
     def __init__(self):
-        self.marks, self.in_commands = [], 0.0
+        self.marks, self.rebuilds, self.in_commands = [], [], 0.0
         run = Shell.run
 
         def timed(*arguments, **options):
@@ -65,9 +66,15 @@ class Clock(Observer):
     def event(self, entry, state):
         if isinstance(entry.event, Replied):
             self.marks.append(time.perf_counter() - self.in_commands)
+        elif isinstance(entry.event, EpochOpened) and self.marks:
+            self.rebuilds.append(len(self.marks) - 1)
 
-    def milliseconds(self, first, last):
-        return [1000 * (self.marks[step + 1] - self.marks[step]) for step in range(first, last)]
+    def milliseconds(self, steps):
+        return [1000 * (self.marks[step + 1] - self.marks[step]) for step in steps]
+
+    def around(self, step):
+        window = set(range(step - WINDOW // 2, step + WINDOW // 2))
+        return statistics.mean(self.milliseconds(window.difference(self.rebuilds)))
 
 
 def main():
@@ -85,16 +92,17 @@ def main():
         with Project(root) as project:
             report = runner.run(project, "Give each module a step.", (), (), runner.Invocation(flags, clock))
     assert report.steps == steps, report.reason
-    early, late = (statistics.mean(clock.milliseconds(n - WINDOW // 2, n + WINDOW // 2)) for n in (20, options.step))
-    every = sorted(clock.milliseconds(0, steps - 1))
+    early, late = clock.around(20), clock.around(options.step)
+    every = sorted(clock.milliseconds(range(steps - 1)))
     print(
         f"Around step 20: {early:.1f} ms. Around step {options.step}: {late:.1f} ms, {late / early:.2f} times as much."
     )
     mean, most = statistics.mean(every), every[len(every) * 95 // 100]
     print(f"All steps: mean {mean:.1f} ms, 95% under {most:.1f} ms, slowest {every[-1]:.0f} ms.")
-    print(
-        f"{report.epochs - 1} rebuilds. Peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB."
-    )
+    rebuilds = clock.milliseconds(clock.rebuilds)
+    first, last = statistics.mean(rebuilds[:3]), statistics.mean(rebuilds[-3:])
+    print(f"{len(rebuilds)} rebuilds: the first three {first:.0f} ms each, the last three {last:.0f} ms.")
+    print(f"Peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB.")
 
 
 if __name__ == "__main__":

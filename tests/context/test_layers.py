@@ -198,3 +198,12 @@ def test_an_opening_fits_any_ceiling_and_holds_the_goal_and_rules(ceiling, count
     assert prompt_tokens(state) <= ceiling * 0.95
     assert "The goal." in opened.opening
     assert rules[0].text in opened.system
+
+
+def test_a_file_that_the_current_step_names_comes_back_however_long_ago_it_was_read():
+    idle = [event for _ in range(60) for event in step()]
+    events = [*step(ev.Saw(Region("docs/README.rst", 1, 20))), *idle, *step(ev.Saw(Region("a.py", 1, 20)))]
+    files = {"docs/README.rst": numbered("readme", 20), "a.py": numbered("a", 20)}
+    for title, shown in (("Tidy up", False), ("Describe it in README.rst.", True)):
+        state = state_after(*events, ev.Planned((PlanStep(title),)))
+        assert ("readme line 20" in opening(state, files).opening) == shown

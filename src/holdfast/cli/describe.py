@@ -1,6 +1,7 @@
 """Events and reports as text for a person."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from holdfast.base.text import listing, one_line, plural
@@ -24,7 +25,11 @@ def event_line(event: ev.Event) -> str | None:
                 return f"agent: {', '.join(event.agents)}; checks: {sandbox}"
             return f"model: {', '.join(event.models)}; prompt budget {event.budget.prompt:,} tokens; {sandbox}"
         case ev.Replied():
-            return "; ".join(map(call_line, event.calls)) or f"said: {one_line(event.text, 160)}"
+            calls = Counter(map(call_line, event.calls)).items()
+            return (
+                "; ".join(line + f" ({count} times)" * (count > 1) for line, count in calls)
+                or f"said: {one_line(event.text, 160)}"
+            )
         case ev.CallFinished(ok=False):
             return f"  {one_line(event.text, 200)}"
         case ev.Answered() if event.text:

@@ -42,7 +42,10 @@ def trust() -> None:
     with Project() as project:
         granted = setup.trust_settings(project)
     lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in granted.items())
-    say("\n".join(block(f"Trusted {SETTINGS_FILE}, with", lines)) or f"{SETTINGS_FILE} holds nothing that needs trust.")
+    say(
+        "\n".join(block(f"Trusted {SETTINGS_FILE}. These settings needed it", lines))
+        or f"{SETTINGS_FILE} holds nothing that needs trust."
+    )
 
 
 @click.group()

@@ -1,8 +1,9 @@
 """Builds the opening of an epoch from four layers, and the prompt from the epoch."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from holdfast.base import records
 from holdfast.base.errors import UsageError
@@ -89,11 +90,11 @@ def open_epoch(
     turns = [] if focus else list(state.recent)
     unseen_files, unseen_rest = unseen_bytes(turns)
     usual = max(required + spare - used, allowance.share(0.05))
-    room = max(0, min(usual + min(unseen_files + unseen_rest, allowance.share(0.3)), allowance.share(0.88) - used))
+    room = max(0, min(usual + unseen_files + unseen_rest, allowance.share(0.88) - used))
     seen = min(usual // 4, SEEN_STEPS_BYTES)
     steps = render_recent(turns, min(seen + unseen_rest + 500, room * 3 // 4))
     failure = clip(focus.failure, room // 2) if focus else ""
-    uses = focus.uses if focus else state.files.uses
+    uses = focus.uses if focus else _uses(state)
     shown, regions = working_set.select(uses, files, room - size(steps) - size(failure), steps)
     path_rules = rules.scoped(state.contract.rules, {region.path for region in regions})
     evidence = _join(
@@ -112,6 +113,17 @@ def open_epoch(
     return EpochOpened(
         reason, system, opening, setting.ceiling, setting.tool_bytes, layers, regions, tuple(path_rules), facts
     )
+
+
+def _uses(state: State) -> dict[str, list[Use]]:
+    """A file that the current plan step names is about to be used again."""
+    words = set(re.findall(r"[\w.-]*\w", state.plan[0].title)) if state.plan else set()
+    return {
+        path: [*uses, replace(uses[-1], step=state.steps - 1, edited=True)]
+        if path.rpartition("/")[2] in words
+        else uses
+        for path, uses in state.files.uses.items()
+    }
 
 
 def _closing(state: State, paths: set[str], focus: Focus | None) -> str:

@@ -74,8 +74,9 @@ def _is_file(call: Call, result: CallFinished) -> bool:
 
 
 def _result(call: Call, result: CallFinished, seq: int, limit: int) -> str:
-    if _is_file(call, result):
-        return result.text.partition("\n")[0]  # the working set has the text as it is now; an older copy would mislead
+    if _is_file(call, result):  # the working set has the text as it is now; an older copy would mislead
+        first, *rest = result.text.split("\n")
+        return " ".join([first, *(line for line in rest[-1:] if line.startswith("[cut;"))])
     if limit >= min(300, size(result.text)):
         return clip(result.text, limit, f"read e{seq}")
     return clip(one_line(result.text, 400), 160 if result.ok else 300, f"read e{seq}")

@@ -47,7 +47,7 @@ class Report:
     remarks: tuple[Finding, ...] = ()
     dead_ends: int = 0
     drift: tuple[Change, ...] = ()
-    summary: str = ""  # the agent's own words, for the latest step that was accepted
+    summary: str = ""  # the agent's own words, for each step that was accepted
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def report(task: Task) -> Report:
         remarks=verdict.remarks if verdict else (),
         dead_ends=len(state.dead_ends),
         drift=drift,
-        summary=state.done[-1].summary if state.done else "",
+        summary="\n".join(filter(None, (done.summary for done in state.done))),
     )
 
 

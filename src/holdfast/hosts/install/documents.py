@@ -86,6 +86,8 @@ class Toml:
 
     def insertion(self, text: str, entry: Entry) -> tuple[int, str]:
         (table, name), value = entry
+        if re.search(rf"(?m)^[ \t]*{table}[ \t]*=\s*{{", text):
+            raise ValueError(f"`{table}` is an inline table, which takes no more entries; write it as [{table}.NAME]")
         block = "\n" * bool(text) + tomli_w.dumps({str(table): {name: value}})
         return len(text), block.replace("\n", "\r\n") if "\r\n" in text else block
 
