@@ -66,8 +66,10 @@ class Loop:
         return reply
 
     def _record(self, reply: Reply, made: tuple[Call, ...]) -> None:
-        self._limits.spend(reply.cost)
         spec = self._models.current.spec
+        if reply.cost is None and not self._limits.steps:
+            self._task.observer.notice(f"No price is known for {spec}: --max-cost cannot count it.")
+        self._limits.spend(reply.cost)
         self._task.record(
             ev.Replied(reply.id, spec, reply.served_by, reply.text, made, reply.usage, reply.cost, reply.truncated)
         )

@@ -4,29 +4,23 @@ Nothing here takes the runner's lock, since other conversations work in the same
 """
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from holdfast.base.errors import UsageError
-from holdfast.config.load import load_settings
 from holdfast.kernel import conversation_calls, memory, recollection, tasks
-from holdfast.kernel.commands import Commands, open_commands
+from holdfast.kernel.commands import open_trusted
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
 from holdfast.kernel.verdicts import reach_verdict, status_of
 from holdfast.kernel.verification import Verification
 from holdfast.ledger import events as ev
 from holdfast.ledger.events import UNWATCHED
-from holdfast.ledger.values import Contract, NoteKind, PlanStep, Tree
+from holdfast.ledger.values import NoteKind, PlanStep, Tree
 from holdfast.memory.lessons import AGENT
 
 
 def begin(project: Project, goal: str) -> Task:
     tree = project.tree() if project.takes_snapshots else Tree("")
-    try:
-        contract = _trusted(project)
-    except UsageError:
-        contract = Contract(rules=load_settings(project.places).rule)  # `verify` says why there are no checks
+    contract, _ = tasks.usable_contract(project)  # `verify` says why there are no checks
     started = ev.TaskStarted(goal, contract, tree, host=UNWATCHED)
     return tasks.start(project, tasks.new_id(), started, ev.Requested(goal, UNWATCHED))
 
@@ -83,27 +77,18 @@ def plan(task: Task, titles: Sequence[str]) -> None:
 def verify(project: Project, task: Task | None) -> Verification:
     """Run every check: the task's, or else the configured ones once they are trusted."""
     if not (task and task.state.files.digest):
-        task = tasks.unrecorded(project, ev.TaskStarted("", _trusted(project), project.tree()))
+        task = tasks.unrecorded(project, ev.TaskStarted("", tasks.configured(project), project.tree()))
     look(task)
     if is_running(task):  # its runner does the recording
         task = Task.load(project, task.id, dry=True)
         task.observe("agent")
     state = task.state
-    if state.host and not state.contract.checks and (since := _trusted(project)).checks:
+    if state.host and not state.contract.checks and (since := tasks.configured(project)).checks:
         state.started = replace(state.started, contract=replace(since, rules=state.contract.rules))
     state.environment_changed = state.seq + 1  # the agent may have mended it unseen
-    with open_trusted(task) as commands:
+    with open_trusted(project, state.contract.sandbox) as commands:
         verdict = reach_verdict(task, commands, "all")
     status, reason = status_of(task, verdict)
     over = state.host == UNWATCHED and status == "verified" and task.changes() and not state.ended
     task.record(ev.Checked("request", verdict), *(tasks.ending(task, status, reason) if over else ()))
     return Verification(status, reason, task.id or None, verdict)
-
-
-def open_trusted(task: Task) -> AbstractContextManager[Commands]:
-    """For commands that the user trusted. There is no terminal to ask in, so with no sandbox they run unconfined."""
-    return open_commands(task.project, task.state.contract.sandbox, approve=lambda _: True)
-
-
-def _trusted(project: Project) -> Contract:
-    return tasks.contract_of(load_settings(project.places, using=("check", "task", "sandbox")))

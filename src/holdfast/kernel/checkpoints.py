@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 from holdfast.base.errors import UsageError
 from holdfast.base.files import write_atomically
-from holdfast.config.load import load_settings
 from holdfast.kernel import recollection, tasks
-from holdfast.kernel.commands import open_commands
+from holdfast.kernel.commands import open_trusted
 from holdfast.kernel.project import Project
 from holdfast.kernel.retreat import run_after_restore
 from holdfast.kernel.task import Task
@@ -140,16 +139,13 @@ def _finish(project: Project, target: Checkpoint, whole: bool, contract: Contrac
 def _contract_for(project: Project, target: Checkpoint) -> Contract:
     if target.task:
         return Task.load(project, target.task).state.contract
-    try:
-        return tasks.contract_of(load_settings(project.places, using=("task", "sandbox")))
-    except UsageError:
-        return Contract()  # broken or untrusted settings may be the very thing to roll back
+    return tasks.usable_contract(project)[0]  # bad settings may be the very thing to roll back
 
 
 def _after_restore(project: Project, contract: Contract) -> str | None:
     if not contract.policy.after_restore:
         return None
-    with open_commands(project, contract.sandbox, approve=lambda _: True) as commands:
+    with open_trusted(project, contract.sandbox) as commands:
         return run_after_restore(tasks.unrecorded(project, ev.TaskStarted("", contract, project.tree())), commands)
 
 

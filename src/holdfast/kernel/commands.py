@@ -4,7 +4,7 @@ import hashlib
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -203,3 +203,8 @@ def open_commands(
             yield commands
         finally:
             commands.close()
+
+
+def open_trusted(project: Project, settings: SandboxSettings) -> AbstractContextManager[Commands]:
+    """For the user's own commands, where nobody can be asked: with no sandbox to be had, they run unconfined."""
+    return open_commands(project, settings, approve=lambda _: True)

@@ -15,7 +15,6 @@ from typing import Any
 from holdfast.base.errors import UsageError
 from holdfast.base.files import write_atomically
 from holdfast.base.text import clip, one_line, size
-from holdfast.config.load import load_settings
 from holdfast.config.places import SETTINGS_FILE
 from holdfast.context import hosted, reminders, rules
 from holdfast.kernel import conversation_calls as calls
@@ -168,17 +167,10 @@ class Conversation:
 
     @cached_property
     def _configured(self) -> Contract:
-        """Settings that are untrusted give their rules alone, and broken ones nothing."""
-        places = self.project.places
-        try:
-            return tasks.contract_of(load_settings(places, using=("check", "task", "sandbox")))
-        except UsageError as error:
-            if not self.task:
-                self._notices.append(f"Holdfast runs no checks: {error}")
-        try:
-            return Contract(rules=load_settings(places).rule)
-        except UsageError:
-            return Contract()
+        contract, problem = tasks.usable_contract(self.project)
+        if problem and not self.task:
+            self._notices.append(f"Holdfast runs no checks: {problem}")
+        return contract
 
     def _contract_now(self, task: Task) -> Contract | None:
         """A conversation outlives changes to the settings, but not ones that its own agent made."""

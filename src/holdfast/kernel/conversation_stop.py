@@ -12,7 +12,7 @@ from holdfast.base.errors import UsageError
 from holdfast.base.text import clip, fenced, listing, one_line
 from holdfast.context.brief import describe_result
 from holdfast.kernel import checks, upkeep, views
-from holdfast.kernel.commands import Commands, open_commands
+from holdfast.kernel.commands import Commands, open_trusted
 from holdfast.kernel.task import Task
 from holdfast.kernel.verdicts import reach_verdict, status_of
 from holdfast.ledger import events as ev
@@ -72,10 +72,9 @@ def judge(task: Task, message: str) -> tuple[str, str]:
 
 @contextmanager
 def _commands(task: Task, share: float) -> Iterator[Commands]:
-    """The user trusted these checks, and the host has no terminal for us: without a sandbox they run unconfined."""
     contract = task.state.contract
     sandbox = replace(contract.sandbox, enabled=contract.sandbox.enabled and bool(contract.checks))
-    with open_commands(task.project, sandbox, approve=lambda _: True) as commands:
+    with open_trusted(task.project, sandbox) as commands:
         commands.deadline = time.monotonic() + contract.policy.check_seconds * share
         yield commands
 

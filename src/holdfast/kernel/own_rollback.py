@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from holdfast.base.errors import UsageError
 from holdfast.kernel import attendance, checkpoints, recollection
 from holdfast.kernel.checkpoints import Checkpoint
+from holdfast.kernel.commands import open_trusted
 from holdfast.kernel.retreat import run_after_restore
 from holdfast.kernel.task import Task
 from holdfast.ledger import events as ev
@@ -73,7 +74,7 @@ def roll_back(task: Task, id: str | None, paths: Sequence[str], code: str) -> Ow
     done = replace(planned, changes=restored.changes, left=tuple(sorted({*planned.left, *restored.left})), undo=undo.id)
     if not task.state.contract.policy.after_restore:
         return done
-    with attendance.open_trusted(task) as commands:
+    with open_trusted(task.project, task.state.contract.sandbox) as commands:
         return replace(done, trouble=run_after_restore(task, commands))
 
 

@@ -5,12 +5,14 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from holdfast.base.errors import UsageError
 from holdfast.base.files import is_leftover
+from holdfast.config.load import load_settings
 from holdfast.config.settings import SandboxSettings, Settings
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer, Task
@@ -30,6 +32,21 @@ def new_id() -> str:
 
 def contract_of(settings: Settings) -> Contract:
     return Contract(settings.check, settings.rule, settings.sandbox, settings.task)
+
+
+def configured(project: Project, flags: Mapping[str, Any] | None = None) -> Contract:
+    """The contract that the settings give. They must be valid and trusted."""
+    return contract_of(load_settings(project.places, flags, using=("check", "task", "sandbox")))
+
+
+def usable_contract(project: Project) -> tuple[Contract, str]:
+    """For work that must go on: untrusted settings give their rules alone, and broken ones nothing. Also says why."""
+    try:
+        return configured(project), ""
+    except UsageError as error:
+        with suppress(UsageError):
+            return Contract(rules=load_settings(project.places).rule), str(error)
+        return Contract(), str(error)
 
 
 def start(

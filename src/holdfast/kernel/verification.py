@@ -42,8 +42,9 @@ def verify(
     with project.exclusive():
         task = None if base or flags.get("check") else _task_at_hand(project, id, observer)
         if task is None:
-            settings = load_settings(project.places, flags, using=("check", "task", "sandbox"))
-            task = tasks.unrecorded(project, ev.TaskStarted("", tasks.contract_of(settings), project.tree()), observer)
+            task = tasks.unrecorded(
+                project, ev.TaskStarted("", tasks.configured(project, flags), project.tree()), observer
+            )
         completed = checkpoints.complete_rollback(task)
         on_branch = _examine_branch(task, base) if base else None
         with open_commands(project, tasks.permissions(task, flags), approve) as commands:
