@@ -23,6 +23,7 @@ from holdfast.ledger.store import NO_TASK
 from holdfast.ledger.values import Change, Contract, PlanStep, Status
 
 ID = re.compile(r"\b\d{4}-[0-9a-f]{6}\b")
+DYING_NS = 100_000_000
 NO_TASKS = 'There is no task in this workspace yet. Start one with `holdfast run "GOAL"`.'
 
 
@@ -128,7 +129,9 @@ def take_over(task: Task, accept_drift: bool) -> tuple[Change, ...]:
     cutoff = _time_of_death(task)
 
     def is_own(path: str) -> bool:
-        return _last_changed(project.root / path) < cutoff
+        """The clock of files is coarse and a command dies a moment late, so one that the call names gets some grace."""
+        named = cutoff and state.pending and os.path.basename(path) in state.pending[0].args
+        return _last_changed(project.root / path) < cutoff + (DYING_NS if named else 0)
 
     changes = project.snapshots.changes(state.files.digest, project.snapshots.take())
     leftovers = [change for change in changes if change.kind == "added" and is_leftover(os.path.basename(change.path))]
