@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -181,8 +182,8 @@ def _try_server(entry: dict[str, Any]) -> str:
     pipe = subprocess.PIPE
     with subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as server:
         assert server.stdin and server.stdout and server.stderr
-        server.stdin.write(f"{json.dumps(_INITIALIZE)}\n")
-        server.stdin.flush()
+        with suppress(BrokenPipeError):  # it has died already; unbuffered, so that closing the pipe cannot fail too
+            os.write(server.stdin.fileno(), f"{json.dumps(_INITIALIZE)}\n".encode())
         answer = server.stdout.readline() if select.select([server.stdout], [], [], 60)[0] else ""
         server.kill()
         return "" if '"result"' in answer else one_line(answer + server.stderr.read()[-300:], 300) or "it is silent."
