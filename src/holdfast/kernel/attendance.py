@@ -3,7 +3,6 @@
 Nothing here takes the runner's lock, since other conversations work in the same files.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from holdfast.kernel import conversation_calls, memory, recollection, tasks
@@ -14,7 +13,7 @@ from holdfast.kernel.verdicts import reach_verdict, status_of
 from holdfast.kernel.verification import Verification
 from holdfast.ledger import events as ev
 from holdfast.ledger.events import UNWATCHED
-from holdfast.ledger.values import NoteKind, PlanStep, Tree
+from holdfast.ledger.values import NoteKind, Tree
 from holdfast.memory.lessons import AGENT
 
 
@@ -66,12 +65,6 @@ def remember(project: Project, task: Task | None, text: str, key: str | None, ab
     if task:
         note(task, "fact", text, key, about)
     return done
-
-
-def plan(task: Task, titles: Sequence[str]) -> None:
-    """Titles alone: a check written here would be a command that the host's permissions never saw."""
-    checks = {step.title: step.check for step in task.state.plan}
-    task.record(ev.Planned(tuple(PlanStep(title, checks.get(title)) for title in titles)))
 
 
 def verify(project: Project, task: Task | None) -> Verification:

@@ -23,7 +23,7 @@ from holdfast.kernel.conversation_calls import Edit
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
 from holdfast.ledger import events as ev
-from holdfast.ledger.values import Contract, PlanStep, Tree
+from holdfast.ledger.values import Contract, Tree
 from holdfast.verify import loops
 
 __all__ = ["Answer", "Conversation", "Edit", "attended", "open_conversation"]
@@ -138,10 +138,8 @@ class Conversation:
 
     def plan(self, steps: Sequence[tuple[str, bool]]) -> Answer:
         named = [(title, done) for title, done in steps if title.strip()]
-        task = self.begin()
-        checks = {step.title: step.check for step in task.state.plan}
-        todo = tuple(PlanStep(title, checks.get(title)) for title, done in named if not done)
-        task.record(ev.Planned(todo, tuple(title for title, done in named if done)))
+        todo, ticked = ([title for title, done in named if bool(done) == wanted] for wanted in (False, True))
+        tasks.plan_by_title(self.begin(), todo, tuple(ticked))
         return Answer()
 
     def context_used(self, share: float) -> Answer:

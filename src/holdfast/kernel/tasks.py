@@ -87,6 +87,12 @@ def plan(task: Task, steps: Sequence[PlanStep]) -> None:
     task.record(ev.Planned(tuple(steps)))
 
 
+def plan_by_title(task: Task, titles: Sequence[str], ticked: tuple[str, ...] | None = None) -> None:
+    """A host's plan. A step keeps the check that it had; a new one would be a command that the host never allowed."""
+    checks = {step.title: step.check for step in task.state.plan}
+    task.record(ev.Planned(tuple(PlanStep(title, checks.get(title)) for title in titles), ticked))
+
+
 def ids(project: Project, *, everywhere: bool = False) -> Iterator[str]:
     """Tasks, newest first: this workspace's, or those of all the repository's worktrees."""
     for entry in project.ledger.newest(ev.TaskStarted, everywhere=everywhere):

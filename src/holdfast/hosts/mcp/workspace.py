@@ -88,7 +88,7 @@ class WorkspaceTools:
             else:
                 raise UsageError("Give `text`, a `plan`, or both.")
             if plan is not None:
-                attendance.plan(task := self._open(project, self._task(project, ctx)), plan)
+                tasks.plan_by_title(task := self._open(project, self._task(project, ctx)), plan)
                 said.append(f"The plan of task {task.id} has {plural(len(plan), 'step')} to do.")
             return "\n".join(said)
 
