@@ -19,6 +19,7 @@ from holdfast.base.secrets import unmask
 from holdfast.config.load import load_settings
 from holdfast.config.settings import ModelSettings, SandboxSettings, Settings
 from holdfast.context.layers import require_room
+from holdfast.insight.monitoring import monitored
 from holdfast.kernel import recollection, tasks, upkeep, views
 from holdfast.kernel.commands import Approve, Commands, needs_approval, open_commands
 from holdfast.kernel.project import Project
@@ -47,6 +48,7 @@ class Invocation:
     flags: Mapping[str, Any] = field(default_factory=dict)
     observer: Observer = field(default_factory=Observer)
     approve: Approve | None = None
+    id: str | None = None  # for a new task whose id is needed before it starts
 
 
 def run(
@@ -58,12 +60,12 @@ def run(
     settings = _settings(project, invocation.flags, agents, ("check", "task", "sandbox"))
     workers = find_agents(agents) or open_models(settings.model, {})
     run_started = _run_started(settings, agents, settings.sandbox, invocation)
-    contract, id = tasks.contract_of(settings), tasks.new_id()
-    with project.exclusive(id):
+    contract, id = tasks.contract_of(settings), invocation.id or tasks.new_id()
+    with project.exclusive(id), monitored(project, settings, invocation.observer) as observer:
         project.recover()
         started = ev.TaskStarted(goal, contract, project.tree(), tuple(non_goals))
         _require_room(tasks.unrecorded(project, started), settings, workers)
-        task = tasks.start(project, id, started, ev.Planned(tuple(steps)), run_started, observer=invocation.observer)
+        task = tasks.start(project, id, started, ev.Planned(tuple(steps)), run_started, observer=observer)
         task.keep_secrets([*agents, *(step.check or "" for step in steps)])
         return _drive(task, settings, settings.sandbox, workers, invocation)
 
@@ -86,8 +88,9 @@ def resume(
         for text in words:
             tasks.say(task, text)
         task.keep_secrets(agents)
-        task.record(*cut_short(task), *_unfinished_calls(task, drop_all=bool(agents)), run_started)
-        return _drive(task, settings, sandbox, workers, invocation)
+        with monitored(project, settings, invocation.observer) as task.observer:
+            task.record(*cut_short(task), *_unfinished_calls(task, drop_all=bool(agents)), run_started)
+            return _drive(task, settings, sandbox, workers, invocation)
 
 
 def _drive(
@@ -176,7 +179,7 @@ def _resumed_settings(task: Task, flags: Mapping[str, Any], agents: Sequence[str
 
 
 def _settings(project: Project, flags: Mapping[str, Any], agents: Sequence[str], using: Sequence[str]) -> Settings:
-    flags = {**flags, "agents": None}
+    flags, using = {**flags, "agents": None}, (*using, "telemetry", "alerts")
     if agents:
         return replace(load_settings(project.places, flags, using=using), model=ModelSettings())
     return _with_model(load_settings(project.places, flags, using=(*using, "model")))

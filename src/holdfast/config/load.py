@@ -69,9 +69,5 @@ def _without_unset(flags: Mapping[str, Any]) -> Data:
 
 
 def _merge(lower: Data, upper: Data) -> Data:
-    tables = {
-        key: lower[key] | upper[key]
-        for key in ("model", "budget", "task", "sandbox", "store")
-        if key in lower and key in upper
-    }
-    return lower | upper | tables
+    tables = [key for key in lower if isinstance(lower[key], dict) and isinstance(upper.get(key), dict)]
+    return lower | upper | {key: _merge(lower[key], upper[key]) for key in tables}

@@ -4,6 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from holdfast.config.fleet import FleetSettings
+from holdfast.config.isolation import IsolateSettings
+from holdfast.config.reporting import AlertSettings, TelemetrySettings
+
 FORMAT_VERSION = 1
 
 
@@ -115,6 +119,10 @@ class Settings:
     task: TaskSettings = TaskSettings()
     sandbox: SandboxSettings = SandboxSettings()
     store: StoreSettings = StoreSettings()
+    isolate: IsolateSettings = IsolateSettings()
+    fleet: FleetSettings = FleetSettings()
+    telemetry: TelemetrySettings = TelemetrySettings()
+    alerts: AlertSettings = AlertSettings()
     check: tuple[Check, ...] = ()
     rule: tuple[Rule, ...] = ()
 

@@ -20,6 +20,7 @@ def sensitive(data: Mapping[str, Any]) -> dict[str, Any]:
         "task.allow_test_changes": task.get("allow_test_changes"),
         **{f"sandbox.{key}": value for key, value in sandbox.items() if key != "enabled"},
         "sandbox.enabled": sandbox.get("enabled") is False and "false",
+        **{table: data.get(table) for table in ("isolate", "fleet", "telemetry", "alerts")},
     }
     return {key: value for key, value in found.items() if value}
 

@@ -1,0 +1,1 @@
+"""Evidence for a change of model or configuration: suites, the gate, the recall probe."""
