@@ -1,0 +1,30 @@
+"""Carrying out one run of a case: the step between preparing its copy and judging it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from holdfast.agent import runner
+from holdfast.kernel.project import Project
+
+
+@dataclass(frozen=True)
+class Job:
+    prompt: str
+    root: Path  # a clean copy: a git repository of one commit, in which `setup` has run
+    state: Path  # its own state folder, which HOLDFAST_HOME names in this process
+    flags: Mapping[str, Any]  # for `runner.Invocation`: plain data, and the checks are among them
+    setup: str | None = None  # for a carrier that makes another copy
+
+
+# Does the job as an ordinary task, and returns its id. Afterwards `Project(job.root)` holds the ended task, with its
+# first and last snapshots and its checks ready to run, and `job.root` holds its final files.
+# It is called in a process of its own, so it must be picklable. It raises HoldfastError if there is no task to judge,
+# and gets KeyboardInterrupt when the evaluation is stopped.
+Carrier = Callable[[Job], str]
+
+
+def locally(job: Job) -> str:
+    with Project(job.root) as project:
+        return runner.run(project, job.prompt, (), (), runner.Invocation(job.flags)).task
