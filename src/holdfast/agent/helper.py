@@ -36,17 +36,14 @@ def ask_helper(parent: Task, commands: Commands, models: Chain, limits: Limits, 
     state = helper.state
     tools = _HelperTools(helper, commands, limits, "helper", str)
     loop = Loop(tools, models, Prompter(helper, "helper", run.budget.prompt), limits)
-    backend = models.current
     try:
         while not state.ended and state.steps < HELPER_STEPS and not limits.reached():
             parent.observer.activity(f"helper, step {state.steps + 1}")
             loop.step()
     finally:
         _put_files_back(helper, commands)
-        parent.record(ev.Delegated(helper.id, state.steps, state.usage, state.cost))
+        parent.record(ev.Delegated(helper.id, state.steps, state.usage, state.cost, tuple(state.substitutes)))
     commands.look(parent)
-    if models.current is not backend:
-        parent.record(ev.ModelSwitched(models.current.spec, "the model changed while a helper ran"))
     return (
         state.ended.reason
         if state.ended

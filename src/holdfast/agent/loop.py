@@ -4,12 +4,24 @@ from holdfast.agent import calls, text_protocol
 from holdfast.agent.limits import Limits
 from holdfast.agent.prompter import Prompter
 from holdfast.agent.tools import Tools
+from holdfast.config.settings import Route
 from holdfast.context import wording
 from holdfast.kernel import tasks
 from holdfast.ledger import events as ev
+from holdfast.ledger.state import State
 from holdfast.ledger.values import Call
-from holdfast.models.backend import PromptTooLong, Reply, ToolsUnsupported
+from holdfast.models.backend import Backend, PromptTooLong, Reply, ToolsUnsupported
 from holdfast.models.chain import Chain, Switched
+
+
+def route_of(state: State) -> Route:
+    """The kind of work that the next step is."""
+    if state.started.parent:
+        return "delegate"
+    step_began = state.done[-1].seq if state.done else 0
+    if (state.claim and not state.claim.accepted) or (state.dead_ends and state.dead_ends[-1][0] > step_began):
+        return "retry"
+    return "step" if state.plan or state.done or state.files.agent else "plan"
 
 
 class Loop:
@@ -19,6 +31,8 @@ class Loop:
         self._models = models
         self._prompter = prompter
         self._limits = limits
+        self._asked: Backend | None = None  # the model that the open epoch was built for
+        self._told: set[str] = set()
 
     def run(self) -> None:
         state = self._task.state
@@ -29,10 +43,12 @@ class Loop:
                 self.step()
 
     def step(self) -> None:
+        route = route_of(self._task.state)
+        self._follow(route)
         if reply := self._ask():
             task, native = self._task, self._models.current.calls_tools
             made = reply.calls if native else text_protocol.calls_in(reply, task.state, task.project.disk)
-            self._record(reply, made)
+            self._record(reply, made, route)
             if made:
                 self.act(made)
             else:
@@ -48,13 +64,21 @@ class Loop:
             task.record(self._tools.carry_out(call))
             self._tools.settle()
 
+    def _follow(self, route: Route) -> None:
+        self._models.follow(route)
+        if self._asked not in (None, self._models.current):
+            self._task.record(ev.ModelSwitched(self._models.current.spec, f"for the `{route}` route"))
+        self._asked = self._models.current
+
     def _ask(self) -> Reply | None:
         """None when the prompt must be built again first."""
         backend, observer = self._models.current, self._task.observer
         prompt = self._prompter.next_prompt(backend, self._tools.commands)
         observer.activity(f"asking {backend.spec}")
         try:
-            reply = self._models.reply(prompt, observer.text, on_wait=self._waiting, deadline=self._limits.deadline)
+            reply = self._models.reply(
+                prompt, observer.text, on_wait=self._waiting, deadline=self._limits.deadline, on_fault=self._task.record
+            )
         except PromptTooLong as error:
             self._prompter.shrink(backend, error)
             return None
@@ -62,17 +86,23 @@ class Loop:
             reply = Switched(backend.spec, "it cannot call tools, so it gets the plain-text protocol")
         if isinstance(reply, Switched):
             self._task.record(ev.ModelSwitched(reply.spec, reply.reason))
+            self._asked = self._models.current
             return None
         return reply
 
-    def _record(self, reply: Reply, made: tuple[Call, ...]) -> None:
+    def _record(self, reply: Reply, made: tuple[Call, ...], route: Route) -> None:
         spec = self._models.current.spec
-        if reply.cost is None and not self._limits.steps:
-            self._task.observer.notice(f"No price is known for {spec}: --max-cost cannot count it.")
+        if reply.cost is None:
+            self._tell_once(f"No price is known for {spec}: --max-cost cannot count it.")
+        if reply.substituted:
+            self._tell_once(f"Warning: {spec} was asked, but {reply.served_by} answered.")
         self._limits.spend(reply.cost)
-        self._task.record(
-            ev.Replied(reply.id, spec, reply.served_by, reply.text, made, reply.usage, reply.cost, reply.truncated)
-        )
+        self._task.record(ev.Replied(**vars(reply) | {"calls": made}, model=spec, route=route))
+
+    def _tell_once(self, text: str) -> None:
+        if text not in self._told:
+            self._told.add(text)
+            self._task.observer.notice(text)
 
     def _answer_silence(self, reply: Reply) -> None:
         """A reply with no call gets one nudge, then counts as `done`."""

@@ -57,7 +57,7 @@ def _tables(data: Data, key: str) -> list[Any]:
 
 def _in_force(key: str, flags: Data, using: Collection[str]) -> bool:
     table, _, name = key.partition(".")
-    return table in using and not (name in flags.get(table, {}) if name else table in flags)
+    return table in using and not (name in flags.get(table, {}) if name else isinstance(flags.get(table), list))
 
 
 def _without_unset(flags: Mapping[str, Any]) -> Data:
@@ -69,5 +69,5 @@ def _without_unset(flags: Mapping[str, Any]) -> Data:
 
 
 def _merge(lower: Data, upper: Data) -> Data:
-    tables = [key for key in lower if isinstance(lower[key], dict) and isinstance(upper.get(key), dict)]
+    tables = [key for key in lower.keys() - {"check"} if type(lower[key]) is type(upper.get(key)) is dict]
     return lower | upper | {key: _merge(lower[key], upper[key]) for key in tables}

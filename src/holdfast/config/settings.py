@@ -1,14 +1,20 @@
 """Every setting and its default. The classes mirror the tables of `holdfast.toml`."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
+from holdfast.base import records
 from holdfast.config.fleet import FleetSettings
 from holdfast.config.isolation import IsolateSettings
 from holdfast.config.reporting import AlertSettings, TelemetrySettings
 
 FORMAT_VERSION = 1
+
+Route = Literal["plan", "step", "retry", "delegate"]
+Measure = Literal[
+    "verified", "first_pass_rate", "read_before_edit", "verification_rate", "cost_per_task", "seconds_per_task"
+]
 
 
 def _require_positive(record: object, *names: str) -> None:
@@ -52,8 +58,19 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class Routes:
+    """The models that come before `model.use`, for each kind of work."""
+
+    plan: tuple[str, ...] = ()
+    step: tuple[str, ...] = ()
+    retry: tuple[str, ...] = ()
+    delegate: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class ModelSettings:
     use: tuple[str, ...] = ()
+    routes: Routes = Routes()
     window: int | None = None  # tokens; when unset, it is asked of the provider
     max_output: int = 16_000  # tokens kept free for the reply
     thinking: Literal["default", "off", "low", "medium", "high"] = "default"
@@ -82,6 +99,7 @@ class Budget:
 @dataclass(frozen=True)
 class TaskSettings:
     tools: Literal["full", "minimal"] = "full"
+    remind_every: int = 8  # steps
     attempts: int = 3
     after_restore: str | None = None
     allow_test_changes: tuple[str, ...] = ()
@@ -89,7 +107,7 @@ class TaskSettings:
     check_seconds: float = 120  # for all the checks, when an agent in a host stops
 
     def __post_init__(self) -> None:
-        _require_positive(self, "attempts", "check_seconds")
+        _require_positive(self, "remind_every", "attempts", "check_seconds")
 
 
 @dataclass(frozen=True)
@@ -112,6 +130,25 @@ class StoreSettings:
 
 
 @dataclass(frozen=True)
+class CanarySettings:
+    """A candidate configuration: `model`, `budget` and `task` hold what differs from the pinned one."""
+
+    share: float = 0.1
+    watch: tuple[Measure, ...] = ("verified", "first_pass_rate", "read_before_edit")
+    model: dict[str, Any] = field(default_factory=dict)
+    budget: dict[str, Any] = field(default_factory=dict)
+    task: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.share <= 1:
+            raise ValueError(f"`share` runs from 0 to 1, not {self.share}")
+        for table, record in (("model", ModelSettings), ("budget", Budget), ("task", TaskSettings)):
+            records.load(record, getattr(self, table), table)
+        if self.budget.keys() - {"prompt"} or self.task.keys() - {"tools", "remind_every"}:
+            raise ValueError("beside `model`, it may set only `budget.prompt`, `task.tools` and `task.remind_every`")
+
+
+@dataclass(frozen=True)
 class Settings:
     version: int = FORMAT_VERSION
     model: ModelSettings = ModelSettings()
@@ -119,6 +156,7 @@ class Settings:
     task: TaskSettings = TaskSettings()
     sandbox: SandboxSettings = SandboxSettings()
     store: StoreSettings = StoreSettings()
+    canary: CanarySettings = field(default_factory=CanarySettings)
     isolate: IsolateSettings = IsolateSettings()
     fleet: FleetSettings = FleetSettings()
     telemetry: TelemetrySettings = TelemetrySettings()

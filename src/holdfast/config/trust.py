@@ -12,10 +12,11 @@ from holdfast.config.places import SETTINGS_FILE, Places
 
 def sensitive(data: Mapping[str, Any]) -> dict[str, Any]:
     """The settings in a file that need trust, by dotted key."""
-    task, sandbox, models = data.get("task", {}), data.get("sandbox", {}), data.get("model", {}).get("use")
+    task, sandbox, model = data.get("task", {}), data.get("sandbox", {}), data.get("model", {})
+    models = {"model.use": model.get("use"), "model.routes": model.get("routes"), "canary": data.get("canary")}
     found = {
         "check": data.get("check"),
-        "model.use": "scripted:" in str(models) and models,
+        **{key: "scripted:" in str(value) and value for key, value in models.items()},
         "task.after_restore": task.get("after_restore"),
         "task.allow_test_changes": task.get("allow_test_changes"),
         **{f"sandbox.{key}": value for key, value in sandbox.items() if key != "enabled"},

@@ -9,7 +9,6 @@ from holdfast.context.budget import Allowance
 from holdfast.ledger.events import Told
 from holdfast.ledger.state import State
 
-EVERY_STEPS = 8
 MAX_LINES = 30
 
 
@@ -22,7 +21,8 @@ def due(state: State) -> Iterator[Told]:
     yield from others_changes(state)
     if fresh := [rule for rule in rules.scoped(state.contract.rules, epoch.paths) if rule not in epoch.rules]:
         yield Told("rule", "\n".join([wording.PATH_RULES, *fresh]), tuple(fresh))
-    if epoch.turns - epoch.reminded_at >= EVERY_STEPS * (2 if state.host else 1):  # a host counts each call
+    every = state.contract.policy.remind_every * (2 if state.host else 1)  # a host counts each call
+    if epoch.turns - epoch.reminded_at >= every:
         yield Told("reminder", reminder(state, Allowance(epoch.opened.ceiling).share(0.04)))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from holdfast.config.settings import Budget
+from holdfast.config.settings import Budget, Route, Routes
 from holdfast.ledger.values import Call, Change, Contract, NoteKind, PlanStep, Region, Status, Tree, Usage, Verdict
 
 Author = Literal["agent", "foreign", "check", "restore"]
@@ -33,6 +33,10 @@ class RunStarted(Event):
     sandboxed: bool
     network: bool
     agents: tuple[str, ...] = ()  # in place of models, in a supervised run
+    routes: Routes = Routes()
+    configuration: str = ""  # a hash of the models, their settings and the context policy
+    prompt_version: str = ""  # a hash of the standing text and the tools' schemas
+    canary: str = ""  # the configuration on trial, whether or not this task has it
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ class EpochOpened(Event):
 
 @dataclass(frozen=True)
 class Replied(Event):
-    """One step."""
+    """One step. It is `substituted` if another model answered than the one that was asked."""
 
     id: str
     model: str
@@ -89,6 +93,8 @@ class Replied(Event):
     usage: Usage = Usage()
     cost: float | None = None
     truncated: bool = False
+    route: Route = "step"
+    substituted: bool = False
 
 
 @dataclass(frozen=True)
@@ -199,6 +205,15 @@ class Warned(Event):
 
 
 @dataclass(frozen=True)
+class ModelFailed(Event):
+    """A request got no reply. Other models come first for `cool_down` seconds; with None, it is not asked again."""
+
+    model: str
+    reason: str
+    cool_down: float | None = None
+
+
+@dataclass(frozen=True)
 class ModelSwitched(Event):
     model: str
     reason: str
@@ -212,6 +227,7 @@ class Delegated(Event):
     steps: int
     usage: Usage
     cost: float | None
+    substitutes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -293,6 +309,23 @@ class Advised(Event):
 
     key: str
     text: str
+
+
+@dataclass(frozen=True)
+class Scored(Event):
+    """How a task went, for comparing configurations. A later score of the same task replaces it."""
+
+    task: str
+    configuration: str
+    measures: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Withdrawn(Event):
+    """A candidate configuration lost its canary."""
+
+    configuration: str
+    reason: str
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 
 from holdfast.ledger import events as ev
-from holdfast.ledger.values import Call, Change, CheckResult, Contract, PlanStep, Region, Usage, Verdict
+from holdfast.ledger.values import Call, Change, CheckResult, Contract, PlanStep, Region, Spent, Usage, Verdict
 
 RECENT_STEPS = 40
 
@@ -138,6 +138,8 @@ class State:
     steps: int = 0
     usage: Usage = Usage()
     cost: float | None = None
+    routes: dict[str, Spent] = field(default_factory=dict)
+    substitutes: dict[str, None] = field(default_factory=dict)  # "X answered for Y", in order
     bytes_per_token: float = 3
     silences: int = 0  # replies in a row with no call
     epochs: int = 0

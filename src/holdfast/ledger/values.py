@@ -32,6 +32,16 @@ class Usage:
 
 
 @dataclass(frozen=True)
+class Spent:
+    """What one kind of work has used. `cost` is None while no price is known."""
+
+    route: str
+    steps: int = 0
+    usage: Usage = Usage()
+    cost: float | None = None
+
+
+@dataclass(frozen=True)
 class Call:
     """A tool call. `args` is JSON text as the model wrote it, which may be malformed."""
 

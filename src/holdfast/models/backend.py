@@ -18,6 +18,7 @@ class Reply:
     usage: Usage = Usage()
     cost: float | None = None  # US dollars; None where the price is unknown
     truncated: bool = False  # cut at the output limit
+    substituted: bool = False  # `served_by` is not the model that was asked
 
 
 class Backend(Protocol):

@@ -1,11 +1,13 @@
-"""The models in order of preference: retries, waits and failover."""
+"""The models in order of preference: routes, retries, waits and failover."""
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from holdfast.base.errors import UsageError
 from holdfast.context.prompt import Prompt
+from holdfast.ledger.events import ModelFailed
 from holdfast.models.backend import Backend, ModelLost, ModelUnavailable, Reply
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60.0
@@ -57,8 +59,16 @@ class Chain:
         max_wait: float,
         clock: Callable[[], float] = time.monotonic,
         sleep: Callable[[float], None] = time.sleep,
+        routes: Mapping[str, Sequence[Backend]] | None = None,
     ) -> None:
-        self._models = [_Health(backend) for backend in backends]
+        """A route's own models come before `backends`. A model has one health, whatever route it serves."""
+        health: dict[str, _Health] = {}
+
+        def order(first: Sequence[Backend]) -> list[_Health]:
+            return list(dict.fromkeys(health.setdefault(one.spec, _Health(one)) for one in (*first, *backends)))
+
+        self._routes = {route: order(first) for route, first in (routes or {}).items()}
+        self._models = self._default = order(())
         self._current = self._models[0]
         self._max_wait, self._clock, self._sleep = max_wait, clock, sleep
         self._stalled_since: float | None = None
@@ -68,13 +78,27 @@ class Chain:
     def current(self) -> Backend:
         return self._current.backend
 
+    def follow(self, route: str) -> None:
+        """Make the best model for a kind of work the current one."""
+        models = self._routes.get(route, self._default)
+        if models != self._models:
+            self._models, now = models, self._clock()
+            ready = (model for model in models if model is self._current or model.return_at <= now)
+            self._current = next(ready, min(models, key=lambda model: model.retry_at))
+
     def reply(
-        self, prompt: Prompt, on_text: Callable[[str], None], *, on_wait: Callable[[str, float], None], deadline: float
+        self,
+        prompt: Prompt,
+        on_text: Callable[[str], None],
+        *,
+        on_wait: Callable[[str, float], None],
+        deadline: float,
+        on_fault: Callable[[ModelFailed], None] = lambda fault: None,
     ) -> Reply | Switched:
         """One reply from the current model, or word of a switch. `deadline` is on `time.monotonic`'s clock."""
         if preferred := self._rested():
             return self._switch(preferred, "its cool-down is over")
-        while (reply := self._ask(prompt, on_text)) is None:
+        while (reply := self._ask(prompt, on_text, on_fault)) is None:
             following = self._wait_for_any(on_wait, deadline)
             if following is not self._current:
                 return self._switch(following, self._current.fault)
@@ -90,14 +114,21 @@ class Chain:
         self._current = model
         return Switched(model.backend.spec, reason)
 
-    def _ask(self, prompt: Prompt, on_text: Callable[[str], None]) -> Reply | None:
+    def _ask(
+        self, prompt: Prompt, on_text: Callable[[str], None], on_fault: Callable[[ModelFailed], None]
+    ) -> Reply | None:
         model = self._current
         try:
             reply = model.backend.reply(prompt, on_text)
+        except UsageError as error:
+            on_fault(ModelFailed(model.backend.spec, str(error)))
+            raise
         except ModelLost as error:
             model.fault, model.retry_at, model.return_at = str(error), math.inf, math.inf
+            on_fault(ModelFailed(model.backend.spec, model.fault))
         except ModelUnavailable as error:
             model.note(error, self._clock())
+            on_fault(ModelFailed(model.backend.spec, model.fault, model.return_at - self._clock()))
             if model.hopeless(self._clock()):
                 self._given_up.append(model)
         else:

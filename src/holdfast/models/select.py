@@ -40,7 +40,10 @@ def open_models(settings: ModelSettings, replies_so_far: Mapping[str, int]) -> C
     specs = settings.use or tuple(filter(None, [find_model()]))
     if not specs:
         raise UsageError(NO_MODEL)
-    return Chain([_open(spec, settings, replies_so_far) for spec in dict.fromkeys(specs)], settings.max_wait)
+    routes: dict[str, tuple[str, ...]] = vars(settings.routes)
+    opened = {spec: open_model(spec, settings, replies_so_far) for spec in dict.fromkeys(sum(routes.values(), specs))}
+    by_route = {route: [opened[spec] for spec in first] for route, first in routes.items()}
+    return Chain([opened[spec] for spec in specs], settings.max_wait, routes=by_route)
 
 
 def _listed_model(url: str) -> str | None:
@@ -52,7 +55,7 @@ def _listed_model(url: str) -> str | None:
     return OPENAI_DEFAULT if OPENAI_DEFAULT in names else next(usable, None)
 
 
-def _open(spec: str, settings: ModelSettings, replies_so_far: Mapping[str, int]) -> Backend:
+def open_model(spec: str, settings: ModelSettings, replies_so_far: Mapping[str, int]) -> Backend:
     provider, _, name = spec.partition(":")
     if not (provider and name):
         raise UsageError(

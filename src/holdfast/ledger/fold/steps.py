@@ -4,7 +4,7 @@ from holdfast.base.text import size
 from holdfast.ledger import events as ev
 from holdfast.ledger.fold.dispatch import REREAD, on
 from holdfast.ledger.state import Effort, Epoch, Message, Note, State, Turn
-from holdfast.ledger.values import Usage
+from holdfast.ledger.values import Spent, Usage
 
 MESSAGE_BYTES = 60  # roles, ids and other framing around each message
 FAILING_COMMANDS = 5
@@ -62,7 +62,9 @@ def _epoch_opened(event: ev.EpochOpened, state: State, at: float) -> None:
 
 @on.register
 def _replied(event: ev.Replied, state: State, at: float) -> None:
-    _spend(state, 1, event.usage, event.cost)
+    _spend(state, event.route, 1, event.usage, event.cost)
+    if event.substituted:
+        state.substitutes[f"{event.served_by} answered for {event.model}"] = None
     turn = Turn(state.seq, state.steps, event)
     state.recent.append(turn)
     state.pending, state.call_began = list(event.calls), None
@@ -150,7 +152,8 @@ def _model_switched(event: ev.ModelSwitched, state: State, at: float) -> None:
 
 @on.register
 def _delegated(event: ev.Delegated, state: State, at: float) -> None:
-    _spend(state, event.steps, event.usage, event.cost)
+    _spend(state, "delegate", event.steps, event.usage, event.cost)
+    state.substitutes |= dict.fromkeys(event.substitutes)
 
 
 @on.register
@@ -161,14 +164,19 @@ def _client_started(event: ev.ClientStarted, state: State, at: float) -> None:
 
 @on.register
 def _client_ended(event: ev.ClientEnded, state: State, at: float) -> None:
-    _spend(state, event.steps, event.usage, event.cost)
+    _spend(state, "step", event.steps, event.usage, event.cost)
     if state.call_began is not None and not state.ended:
         state.files.windows.append((state.call_began, at))
     state.call_began, state.environment_changed = None, state.seq
 
 
-def _spend(state: State, steps: int, usage: Usage, cost: float | None) -> None:
+def _spend(state: State, route: str, steps: int, usage: Usage, cost: float | None) -> None:
     state.steps += steps
     state.usage += usage
-    if cost is not None:
-        state.cost = (state.cost or 0) + cost
+    state.cost = _plus(state.cost, cost)
+    spent = state.routes.get(route, Spent(route))
+    state.routes[route] = Spent(route, spent.steps + steps, spent.usage + usage, _plus(spent.cost, cost))
+
+
+def _plus(total: float | None, cost: float | None) -> float | None:
+    return total if cost is None else (total or 0) + cost

@@ -1,6 +1,7 @@
 """Backends that ask a server."""
 
 import contextlib
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -72,8 +73,9 @@ class RemoteBackend:
             response = replace(response, usage=RequestUsage(input_tokens=guess.input, output_tokens=guess.output))
         text = said.text or encodable(_detail(response, "refusal"))
         served_by = response.model_name or self._model.model_name
-        truncated = response.finish_reason == "length"
-        return Reply(said.id, served_by, text, said.calls, _usage(response.usage), self._cost(response), truncated)
+        usage, cost, truncated = _usage(response.usage), self._cost(response), response.finish_reason == "length"
+        substituted = not is_same_model(self._model.model_name, served_by)
+        return Reply(said.id, served_by, text, said.calls, usage, cost, truncated, substituted)
 
     def _cost(self, response: ModelResponse) -> float | None:
         try:
@@ -118,6 +120,12 @@ class OllamaBackend(RemoteBackend):
 
     def _cost(self, response: ModelResponse) -> float:
         return 0.0
+
+
+def is_same_model(asked: str, served: str) -> bool:
+    """An alias may be answered by its dated release; a dated release, by nothing else."""
+    asked, served = (re.sub(r".*/|[:-]latest$", "", name.lower()) for name in (asked, served))
+    return bool(re.fullmatch(re.escape(asked) + r"([-@](\d{4}-?\d\d-?\d\d|\d{3,4}))?", served))
 
 
 def _detail(response: ModelResponse, name: str) -> str:
