@@ -11,11 +11,21 @@ def position(root: Path) -> tuple[str | None, str | None]:
     """The current branch and commit, where there are any."""
     if not (root / ".git").exists():
         return None, None
-    branch, head = (
-        _git(root, "symbolic-ref", "-q", "--short", "HEAD"),
-        _git(root, "rev-parse", "-q", "--verify", "HEAD"),
-    )
-    return _line(branch), _line(head)
+    return _line(_git(root, "symbolic-ref", "-q", "--short", "HEAD")), resolve(root, "HEAD")
+
+
+def resolve(root: Path, name: str) -> str | None:
+    return _line(_git(root, "rev-parse", "-q", "--verify", name))
+
+
+def branch_of(task: str) -> str:
+    """The branch for a task's verified result."""
+    return f"holdfast/{task}"
+
+
+def result_of(root: Path, task: str) -> str | None:
+    """The commit on that branch, if there is one."""
+    return resolve(root, f"refs/heads/{branch_of(task)}") if (root / ".git").exists() else None
 
 
 def checked_out(root: Path, old: str, new: str) -> set[str]:

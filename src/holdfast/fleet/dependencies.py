@@ -1,0 +1,43 @@
+"""Installs a project's dependencies in a new copy of its files."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from holdfast.base.errors import HoldfastError
+from holdfast.base.secrets import Masker
+from holdfast.base.text import one_line
+from holdfast.config.settings import Settings
+from holdfast.diagnostics import diagnose
+from holdfast.kernel.task import Observer
+from holdfast.workspace.shell import Shell
+
+TIMEOUT = 3600
+DIAGNOSIS_CHARS = 1500
+
+
+def set_up(root: Path, settings: Settings, observer: Observer) -> None:
+    """Run `isolate.setup`. It needs the network, so it runs unconfined: call this before an agent's changes are there."""
+    if not (command := settings.isolate.setup):
+        return
+    mask = Masker(os.urandom(32), os.environ).mask
+    observer.notice(f"Setting up: {one_line(mask(command), 100)}")
+    observer.activity("set-up")
+    with tempfile.TemporaryFile() as output:
+
+        def keep(data: bytes) -> None:
+            output.write(data)
+
+        with Shell(root, sandbox=None) as shell:
+            exit = shell.run(command, keep, timeout=TIMEOUT)
+        if not (exit.code or exit.timed_out or exit.flooded):
+            return
+        output.seek(0)
+        diagnosis = diagnose(output, command=command, exit_code=exit.code or 1, max_chars=DIAGNOSIS_CHARS)
+    how = f"did not end within {TIMEOUT // 60} minutes" if exit.timed_out else f"exited {exit.code}"
+    lines = [
+        f"The set-up command `{one_line(command, 100)}` {how}.",
+        diagnosis.text.strip(),
+        "Mend `isolate.setup`. It runs in a new copy of the files, which has none of the ignored ones.",
+    ]
+    raise HoldfastError(mask("\n".join(filter(None, lines))))
