@@ -6,7 +6,8 @@
 
 `respond` gets a `Request` and returns one of:
 
-    {"text": ..., "calls": [{"name", "args", "id"?}], "truncated"?: True}     string `args` are sent as they are
+    {"text": ..., "calls": [{"name", "args", "id"?}], "truncated"?: True}     string `args` are sent as they are;
+                                    a "model" answers in place of the one that was asked
     {"status": 429, "body"?: message or JSON, "headers"?: {...}}
     {"hang": True}                  no answer until the server closes
     {"cut": HOW, "text"?, ...}      the stream stops before its closing events: the connection breaks ("drop" or True),
@@ -117,8 +118,8 @@ class WireServer:
             if thought := _thought(request):
                 self._thought_after |= {request.digests[-1], *(item.id for item in items if item.id)}
             cache = self._use_cache(request)
-        items = [thought, *items] if thought else items
-        return Answer(uuid.uuid4().hex, request.model, items, line.get("truncated", False), request.tokens, *cache)
+        items, model = [thought, *items] if thought else items, line.get("model", request.model)
+        return Answer(uuid.uuid4().hex, model, items, line.get("truncated", False), request.tokens, *cache)
 
     def _use_cache(self, request):
         """Tokens read and written. Anthropic's cache needs markers and charges for writes; OpenAI's does neither."""

@@ -3,25 +3,25 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
+from holdfast.agent import arrangement
+from holdfast.agent.canary import Canary
 from holdfast.agent.helper import ask_helper
 from holdfast.agent.limits import Limits
 from holdfast.agent.loop import Loop
 from holdfast.agent.prompter import Prompter
-from holdfast.agent.supervised.clients import Agent, find_agents, suggestions
+from holdfast.agent.supervised.clients import Agent, find_agents
 from holdfast.agent.supervised.conversation import cut_short
 from holdfast.agent.supervised.loop import SupervisedLoop
 from holdfast.agent.tools import Tools
 from holdfast.base.errors import HoldfastError, UsageError
-from holdfast.base.secrets import unmask
-from holdfast.config.load import load_settings
-from holdfast.config.settings import ModelSettings, SandboxSettings, Settings
+from holdfast.config.settings import SandboxSettings, Settings
 from holdfast.context.layers import require_room
 from holdfast.insight.monitoring import monitored
+from holdfast.insight.scores import score
 from holdfast.kernel import recollection, tasks, upkeep, views
-from holdfast.kernel.commands import Approve, Commands, needs_approval, open_commands
+from holdfast.kernel.commands import Approve, Commands, open_commands
 from holdfast.kernel.project import Project
 from holdfast.kernel.retreat import retreat_if_due
 from holdfast.kernel.task import Observer, Task
@@ -30,7 +30,7 @@ from holdfast.ledger import events as ev
 from holdfast.ledger.values import PlanStep
 from holdfast.models.backend import ModelLost
 from holdfast.models.chain import Chain
-from holdfast.models.select import NO_MODEL, find_model, open_models
+from holdfast.models.select import open_models
 
 INTERRUPTED = (
     "Interrupted: the run stopped while this call was in flight. It was not repeated, and may have taken effect in "
@@ -56,10 +56,10 @@ def run(
 ) -> views.Report:
     if not goal.strip():
         raise UsageError('The goal is empty. Say what is to be done: holdfast run "GOAL".')
-    agents = _agents(invocation.flags)
-    settings = _settings(project, invocation.flags, agents, ("check", "task", "sandbox"))
+    arranged = arrangement.for_new_task(project, invocation.flags)
+    settings, agents = arranged.settings, arranged.agents
     workers = find_agents(agents) or open_models(settings.model, {})
-    run_started = _run_started(settings, agents, settings.sandbox, invocation)
+    run_started = arranged.record(settings.sandbox, invocation.approve)
     contract, id = tasks.contract_of(settings), invocation.id or tasks.new_id()
     with project.exclusive(id), monitored(project, settings, invocation.observer) as observer:
         project.recover()
@@ -67,7 +67,7 @@ def run(
         _require_room(tasks.unrecorded(project, started), settings, workers)
         task = tasks.start(project, id, started, ev.Planned(tuple(steps)), run_started, observer=observer)
         task.keep_secrets([*agents, *(step.check or "" for step in steps)])
-        return _drive(task, settings, settings.sandbox, workers, invocation)
+        return _drive(task, arranged, settings.sandbox, workers, invocation)
 
 
 def resume(
@@ -76,11 +76,11 @@ def resume(
     task = tasks.find_unfinished(project, id, invocation.observer)
     with project.exclusive(task.id):
         task.catch_up()
-        agents = _agents(invocation.flags, task)
-        settings = _resumed_settings(task, invocation.flags, agents)
+        arranged = arrangement.for_resumed(task, invocation.flags)
+        settings, agents = arranged.settings, arranged.agents
         workers = find_agents(agents) or open_models(settings.model, tasks.replies_by_model(task))
         sandbox = tasks.permissions(task, invocation.flags)
-        run_started = _run_started(settings, agents, sandbox, invocation)
+        run_started = arranged.record(sandbox, invocation.approve)
         _require_room(task, settings, workers)
         if drift := tasks.take_over(task, accept_drift):
             reason = "The files have changed since the task stopped. `holdfast resume --accept-drift` goes on."
@@ -90,24 +90,26 @@ def resume(
         task.keep_secrets(agents)
         with monitored(project, settings, invocation.observer) as task.observer:
             task.record(*cut_short(task), *_unfinished_calls(task, drop_all=bool(agents)), run_started)
-            return _drive(task, settings, sandbox, workers, invocation)
+            return _drive(task, arranged, sandbox, workers, invocation)
 
 
 def _drive(
-    task: Task, settings: Settings, sandbox: SandboxSettings, workers: Workers, invocation: Invocation
+    task: Task, arranged: arrangement.Arrangement, sandbox: SandboxSettings, workers: Workers, invocation: Invocation
 ) -> views.Report:
-    limits = Limits(settings.budget)
+    limits = Limits(arranged.settings.budget)
     try:
         with open_commands(task.project, sandbox, invocation.approve, task.project.end_mark) as commands:
             take_bearings(task, commands)
             retreat_if_due(task, commands)
             _work(task, commands, workers, limits)
+        _take_stock(task, arranged.canary)
     except KeyboardInterrupt:
         task = _stop(task, "Interrupted. `holdfast resume` goes on.")
     except ModelLost as error:
         task = _stop(task, f"{error}\n`holdfast resume` goes on, with this model or another.")
+        _take_stock(task, arranged.canary)
     except HoldfastError as error:
-        _stop(task, str(error))
+        _take_stock(_stop(task, str(error)), arranged.canary)
         raise
     if task.state.background_since is not None and not task.state.finished:
         task.observe("agent")  # what its jobs wrote as they ended
@@ -151,55 +153,10 @@ def _unfinished_calls(task: Task, drop_all: bool) -> list[ev.Event]:
     return closed
 
 
-def _agents(flags: Mapping[str, Any], resumed: Task | None = None) -> tuple[str, ...]:
-    """The clients to supervise. Unless flags say otherwise, a task goes on with those that it last had."""
-    agents, models = tuple(flags.get("agents") or ()), flags.get("model", {}).get("use")
-    if agents and models:
-        raise UsageError(
-            'Give --agent or --model, not both. A client takes its model as its own argument: --agent "NAME --model X".'
-        )
-    if agents or models or not (resumed and resumed.state.run):
-        return agents
-    return tuple(unmask(agent, resumed.secrets) for agent in resumed.state.run.agents)
-
-
-def _resumed_settings(task: Task, flags: Mapping[str, Any], agents: Sequence[str]) -> Settings:
-    """Unless flags say otherwise, a task goes on with the models and the prompt budget that it last had."""
-    project, last = task.project, task.state.run
-    given = [project.masker.mask(check["run"]) for check in flags.get("check") or ()]
-    if (given and given != [check.run for check in task.state.contract.checks]) or any(flags.get("task", {}).values()):
-        raise UsageError(
-            f"The checks and rules of task {task.id} were frozen when it started. For others, start a new task."
-        )
-    model, budget = dict(flags.get("model", {})), dict(flags.get("budget", {}))
-    if last:
-        model["use"] = model.get("use") or list(last.models)
-        budget["prompt"] = last.budget.prompt if budget.get("prompt") is None else budget["prompt"]
-    return _settings(project, {"model": model, "budget": budget}, agents, ())
-
-
-def _settings(project: Project, flags: Mapping[str, Any], agents: Sequence[str], using: Sequence[str]) -> Settings:
-    flags, using = {**flags, "agents": None}, (*using, "telemetry", "alerts")
-    if agents:
-        return replace(load_settings(project.places, flags, using=using), model=ModelSettings())
-    return _with_model(load_settings(project.places, flags, using=(*using, "model")))
-
-
-def _with_model(settings: Settings) -> Settings:
-    """With the model that can be found, if none is named; a script's path is made to hold from any folder."""
-    use = settings.model.use or tuple(filter(None, [find_model()]))
-    if not use:
-        raise UsageError("\n  - ".join([NO_MODEL, *suggestions()]))
-    paths = {spec: spec.removeprefix("scripted:") for spec in use if spec.startswith("scripted:")}
-    use = tuple(f"scripted:{Path(paths[spec]).expanduser().absolute()}" if spec in paths else spec for spec in use)
-    return replace(settings, model=replace(settings.model, use=use))
-
-
-def _run_started(
-    settings: Settings, agents: tuple[str, ...], sandbox: SandboxSettings, invocation: Invocation
-) -> ev.RunStarted:
-    sandboxed = sandbox.enabled and not needs_approval(sandbox, invocation.approve)
-    return ev.RunStarted(settings.model.use, settings.budget, sandboxed, sandbox.network or not sandboxed, agents)
+def _take_stock(task: Task, canary: Canary | None) -> None:
+    score(task)
+    if canary and (reason := canary.review()):
+        task.observer.notice(f"The canary is withdrawn: {reason}. New tasks get the pinned configuration.")
 
 
 def _require_room(task: Task, settings: Settings, workers: Workers) -> None:

@@ -27,6 +27,11 @@ def load_settings(places: Places, flags: Mapping[str, Any] | None = None, *, usi
     return replace(settings, rule=settings.rule + read_rule_files(places.root))
 
 
+def overridden(settings: Settings, changes: Mapping[str, Any]) -> Settings:
+    """`changes` is shaped like the file."""
+    return build_settings(_merge(records.dump(settings), _without_unset(changes)), "The options")
+
+
 def read_settings(path: Path) -> Data:
     """The checked content of one settings file; empty if there is none."""
     return parse_settings(read_user_file(path), str(path)) if path.exists() else {}
