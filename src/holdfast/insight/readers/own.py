@@ -10,6 +10,7 @@ from holdfast.ledger import events as ev
 class OwnReader(Reader):
     format, title = "holdfast", "Holdfast"
     _call: Call | None = None  # in flight
+    _step: Step | None = None
 
     @staticmethod
     def knows(record: Record) -> bool:
@@ -30,16 +31,21 @@ class OwnReader(Reader):
                 self.add(Compaction(event.opening, at) if self.calls else Message(event.opening, at, typed=False))
             case ev.ModelSwitched():
                 self.add_error(event.reason, at)
+            case ev.ClientStarted():
+                self._step = None
             case ev.Replied():
                 self._reply(event, at)
             case ev.CallStarted():
                 self._call = self.calls.get(event.id)
+            case ev.Judged() if self._step and not self._step.calls:  # a reply without a call was taken for `done`
+                self.add_call(self._step, done := Call(self._step.id, "done", "other", {}, result=""))
+                self._during(done, event)
             case _ if self._call:
                 self._during(self._call, event)
 
     def _reply(self, reply: ev.Replied, at: float) -> None:
         step = Step(f"{reply.id} {at}", at, reply.model, reply.text, usage=reply.usage, cost=reply.cost)
-        step.cut = reply.truncated
+        step.cut, self._step = reply.truncated, step
         self.add(step)
         for call in reply.calls:
             self.add_call(step, neutral(call.id, call.name, parsed(call.args), ""))
