@@ -11,8 +11,10 @@ import click
 from holdfast.base.errors import UsageError
 from holdfast.base.text import listing
 from holdfast.cli.common import json_option, print_json, say
+from holdfast.config.load import load_settings
 from holdfast.config.places import locate
-from holdfast.insight import page, readers, sources, summary
+from holdfast.config.reporting import AlertSettings
+from holdfast.insight import alerts, page, readers, sources, summary
 from holdfast.insight.audit import Audit
 from holdfast.insight.metrics import RATIOS, metrics_of
 from holdfast.insight.trends import Thresholds, trends_of
@@ -52,6 +54,7 @@ def _limits(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> di
     metavar="SHARE",
     help="Exit 1 if a metric's latest week is this much worse than the weeks before (0.2: a fifth).",
 )
+@click.option("--alert", is_flag=True, help="Raise the [alerts] of the settings if the latest tasks went worse.")
 @json_option
 def audit(
     files: tuple[Path, ...],
@@ -60,22 +63,26 @@ def audit(
     least: dict[str, float],
     most: dict[str, float],
     max_decline: float | None,
+    alert: bool,
     as_json: bool,
 ) -> None:
     """Measure context rot in agents' transcripts.
 
     FILES are transcripts or folders of them. Without any, it reads this project's Claude Code, Codex and Gemini CLI
-    sessions and Holdfast's own tasks. Nothing leaves the machine.
+    sessions and Holdfast's own tasks. Nothing leaves the machine, but for an alert that you ask for.
     """
     if html and html.is_file() and html.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"--html would overwrite {html}. Name the page first: holdfast audit --html report.html FILE")
-    with closing(Audit()) as found:
+    channels = _alert_settings() if alert else None
+    with closing(alerts.WatchedAudit() if alert else Audit()) as found:
         _gather(found, files, sample)
     trends, thresholds = trends_of(found.weeks), Thresholds(least, most, max_decline)
     crossed, unjudged = list(thresholds.crossed(found.tally, trends)), thresholds.unjudged(found.tally, trends)
     notes = [_SAMPLE_NOTE] * sample + [each["reason"] for each in found.unread]
     notes += [f"Too little is known to judge {listing(unjudged)}."] * bool(unjudged)
     notes += [f"Threshold crossed: {each}." for each in crossed]
+    if channels and isinstance(found, alerts.WatchedAudit):
+        crossed += alerts.after_audit(locate(), channels, found.tasks, notes.append)
     if html:
         html.write_text(page.page_of(found, trends, notes), encoding="utf-8", errors="replace")
         notes.append(f"Wrote {html}.")
@@ -88,6 +95,13 @@ def audit(
     for note in notes:
         say(note, err=True)
     sys.exit(1 if crossed else 0)
+
+
+def _alert_settings() -> AlertSettings:
+    settings = load_settings(locate(), using=("alerts",)).alerts
+    if not settings.channels:
+        raise UsageError("--alert has nowhere to send to. Set `command` or `webhook` under [alerts] in the settings.")
+    return settings
 
 
 def _gather(found: Audit, files: tuple[Path, ...], sample: bool) -> None:

@@ -1,13 +1,21 @@
-"""The latest week against the weeks before it, and the user's thresholds."""
+"""The latest week, or the latest tasks, against those before; and the user's thresholds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from math import log
 
+from holdfast.insight.intervals import mean_change, share_change
 from holdfast.insight.metrics import HIGHER_IS_BETTER, RATIOS, Tally
 
 BASELINE_WEEKS = 4
 ENOUGH = 5  # edits or tasks on each side
+
+LATEST_TASKS, EARLIER_TASKS = 10, 50
+FACTORS = {"read_before_edit": 0.8, "verification_rate": 0.5, "cost_per_task": 2.0}  # of the earlier value
+CONFIDENCE = 0.99
+_CENT = 0.01
+TimedTally = tuple[float, Tally]  # when a task began, and its counts
 
 
 @dataclass(frozen=True)
@@ -57,3 +65,39 @@ class Thresholds:
         """Thresholds that the record has too little for."""
         unknown = [name for name in {**self.least, **self.most} if tally.ratio(*RATIOS[name]) is None]
         return unknown + ["--max-decline"] * (self.decline is not None and not trends)
+
+
+@dataclass(frozen=True)
+class Drop:
+    """One metric in the latest tasks and in those before them, which began at `since`."""
+
+    metric: str
+    latest: float
+    baseline: float
+    baseline_tasks: int
+    since: float
+    alarming: bool  # it is past its factor, by more than chance explains
+
+    def is_back_to(self, baseline: float) -> bool:
+        """More than half-way back, so that a value that hovers at its threshold raises one alert."""
+        halfway = baseline * (1 + FACTORS[self.metric]) / 2
+        return self.latest >= halfway if self.metric in HIGHER_IS_BETTER else self.latest <= halfway
+
+
+def drops_of(tasks: Sequence[TimedTally]) -> Iterator[Drop]:
+    """For each watched metric that enough of the tasks, given oldest first, have a value for."""
+    for name, factor in FACTORS.items():
+        part, whole = RATIOS[name]
+        known = [task for task in tasks if task[1][whole]][-LATEST_TASKS - EARLIER_TASKS :]
+        if len(known) < 2 * LATEST_TASKS:
+            continue
+        sides = [tally for _, tally in known[:-LATEST_TASKS]], [tally for _, tally in known[-LATEST_TASKS:]]
+        then, now = (sum(each[part] for each in side) / sum(each[whole] for each in side) for side in sides)
+        # Edits within a task rise and fall together, so the task is the unit of chance.
+        before, after = ([each[part] / each[whole] for each in side] for side in sides)
+        if name in HIGHER_IS_BETTER:
+            alarming = now <= then * factor and share_change(before, after, CONFIDENCE).high < 0
+        else:  # on logarithms, so that one huge task is no trend
+            before, after = ([log(cost + _CENT) for cost in side] for side in (before, after))
+            alarming = round(now - then * factor, 9) >= 0 and mean_change(before, after, CONFIDENCE).low > 0
+        yield Drop(name, now, then, len(before), known[0][0], alarming)
