@@ -1,18 +1,20 @@
 """`init`, `trust` and `rule`."""
 
 import json
+from collections.abc import Sequence
 
 import click
 
 from holdfast.base.errors import UsageError
-from holdfast.cli.common import json_option, say, show
+from holdfast.cli.common import at_terminal, json_option, say, show, task_argument
 from holdfast.cli.describe import block
 from holdfast.config.load import load_settings
 from holdfast.config.places import SETTINGS_FILE
 from holdfast.config.settings import Rule
 from holdfast.context.rules import describe
-from holdfast.kernel import setup
+from holdfast.kernel import acceptance, setup
 from holdfast.kernel.project import Project
+from holdfast.kernel.task import Task
 
 
 @click.command()
@@ -37,8 +39,40 @@ def init(as_json: bool) -> None:
 
 
 @click.command()
-def trust() -> None:
-    """Let holdfast.toml, as it is now, run commands and widen access."""
+@task_argument
+@click.option("--yes", "-y", is_flag=True, help="Accept the task without being asked.")
+@click.option(
+    "--command", "commands", multiple=True, metavar="CMD", help="A command of the task's in full, with its secret."
+)
+def trust(task: str | None, yes: bool, commands: tuple[str, ...]) -> None:
+    """Let holdfast.toml, or an imported TASK, run commands and widen access."""
+    if task:
+        return _trust_task(task, yes, commands)
+    if commands:
+        raise UsageError("--command is for an imported task. Name it: holdfast trust TASK --command CMD")
+    return _trust_settings()
+
+
+def _trust_task(id: str, yes: bool, commands: Sequence[str]) -> None:
+    with Project() as project, project.exclusive():
+        task = Task.load(project, id)
+        if not task.state.imported:
+            return say(f"Task {id} began here, and needs no acceptance.")
+        acceptance.supply_secrets(task, commands)
+        if not (task.state.accepted or agrees_to_terms(task, yes)):
+            raise UsageError(f"Task {id} is not accepted. Pass --yes to accept it without being asked.")
+        acceptance.accept(task)
+    return say(f"Task {id} is accepted.")
+
+
+def agrees_to_terms(task: Task, yes: bool) -> bool:
+    terms = acceptance.terms(task.state)
+    lines = block(f"Task {task.id} would run or allow this here", terms, len(terms))
+    say("\n".join(lines) or f"Task {task.id} brings no commands or permissions.", err=True)
+    return yes or (at_terminal() and click.confirm("Accept it?", err=True))
+
+
+def _trust_settings() -> None:
     with Project() as project:
         granted = setup.trust_settings(project)
     lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in granted.items())

@@ -11,7 +11,7 @@ from holdfast.kernel import recollection, tasks
 from holdfast.kernel.commands import open_trusted
 from holdfast.kernel.project import Project
 from holdfast.kernel.retreat import run_after_restore
-from holdfast.kernel.task import Task
+from holdfast.kernel.task import Task, require_accepted
 from holdfast.ledger import events as ev
 from holdfast.ledger.store import NO_TASK
 from holdfast.ledger.values import Change, Contract
@@ -57,14 +57,17 @@ def checkpoints(project: Project) -> Iterator[Checkpoint]:
 
 
 def find(project: Project, id: str | None) -> Checkpoint:
-    """By its id, a task's id (its start), or the start of a digest; else the latest that no rollback made."""
+    """By its id, a task's id (its start), or the start of a digest; else the latest that no rollback made.
+
+    A task that was imported and not accepted has to be named.
+    """
     for point in checkpoints(project):
         named = (
             id == point.id
             or (point.why == "start" and id == point.task)
             or (id and len(id) > 7 and point.digest.startswith(id))
         )
-        if named or (id is None and point.why != "undo"):
+        if named or (id is None and point.why != "undo" and _is_accepted(project, point)):
             if not project.snapshots.has(point.digest):
                 raise UsageError(
                     f"Checkpoint {point.id} was dropped to stay within `store.snapshots_mb`. Pick a later one."
@@ -72,6 +75,10 @@ def find(project: Project, id: str | None) -> Checkpoint:
             return point
     problem = f"There is no checkpoint {id!r}" if id else "There is no checkpoint yet"
     raise UsageError(f"{problem} in this workspace. `holdfast checkpoint` makes one; --list shows them.")
+
+
+def _is_accepted(project: Project, point: Checkpoint) -> bool:
+    return not point.task or Task.load(project, point.task).state.accepted
 
 
 def preview(project: Project, id: str | None, paths: Sequence[str] = ()) -> Rollback:
@@ -88,7 +95,7 @@ def rollback(project: Project, id: str | None, paths: Sequence[str], confirm: Ca
             return planned
         target = planned.target
         contract = _contract_for(project, target)
-        undo = _save(project, ev.Checkpointed(project.tree(), "undo", f"before the rollback to {target.id}"))
+        undo = save_undo(project, f"before the rollback to {target.id}")
         mark = project.places.own / UNDER_WAY
         unfinished = bool(project.snapshots.recover()) or mark.exists()
         noted = {"version": 1, "target": target.id, "undo": undo.id, "paths": _within(project, paths)}
@@ -131,22 +138,30 @@ def _finish(project: Project, target: Checkpoint, whole: bool, contract: Contrac
         owner.record(ev.RolledBack(int(target.id[1:]), "user"), *ending)
         recollection.keep(owner)
     try:
-        return _after_restore(project, contract)
+        return _after_restore(project, contract, owner)
     finally:
         (project.places.own / UNDER_WAY).unlink()
 
 
 def _contract_for(project: Project, target: Checkpoint) -> Contract:
     if target.task:
-        return Task.load(project, target.task).state.contract
+        require_accepted(owner := Task.load(project, target.task))
+        return owner.state.contract
     return tasks.usable_contract(project)[0]  # bad settings may be the very thing to roll back
 
 
-def _after_restore(project: Project, contract: Contract) -> str | None:
+def _after_restore(project: Project, contract: Contract, owner: Task | None) -> str | None:
     if not contract.policy.after_restore:
         return None
+    task = tasks.unrecorded(project, ev.TaskStarted("", contract, project.tree()))
+    task.add_secrets(owner.secrets if owner else {})
     with open_trusted(project, contract.sandbox) as commands:
-        return run_after_restore(tasks.unrecorded(project, ev.TaskStarted("", contract, project.tree())), commands)
+        return run_after_restore(task, commands)
+
+
+def save_undo(project: Project, label: str) -> Checkpoint:
+    """Save the files that are about to be replaced."""
+    return _save(project, ev.Checkpointed(project.tree(), "undo", label))
 
 
 def _within(project: Project, paths: Sequence[str]) -> list[str] | None:

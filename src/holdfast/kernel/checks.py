@@ -64,7 +64,7 @@ def _run_each(task: Task, commands: Commands, scope: Scope) -> tuple[list[CheckR
 
 def _kept(task: Task, check: Check, scope: Scope) -> CheckResult | None:
     _, last = task.state.results.get(check.name, (0, None))
-    if not check.paths or last is None or (scope == "final" and not last.passed):
+    if not check.paths or last is None or last.imported or (scope == "final" and not last.passed):
         return None
     changes = task.project.snapshots.changes(last.digest, task.state.files.digest)
     return None if any(matches(change.path, check.paths) for change in changes) else replace(last, kept=True)

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from holdfast.base.errors import HoldfastError, UsageError
-from holdfast.base.secrets import unmask
+from holdfast.base.secrets import PLACEHOLDER, unmask
 from holdfast.base.text import clip, one_line
 from holdfast.config.settings import SandboxSettings
 from holdfast.context.budget import OUTPUT_CHARS
 from holdfast.diagnostics import Diagnosis, diagnose
 from holdfast.kernel.project import Project
-from holdfast.kernel.task import Task
+from holdfast.kernel.task import Task, require_accepted
 from holdfast.ledger.events import Ran
 from holdfast.ledger.outputs import OutputWriter
 from holdfast.ledger.values import Change
@@ -73,6 +73,7 @@ class Commands:
 
     def run(self, task: Task, command: str, timeout: float) -> Outcome:
         """Run a command that the user gave, such as a check."""
+        require_accepted(task)
         writer = self._project.outputs.create(task.id, command)
         timeout = max(0.01, min(timeout, self.deadline - time.monotonic()))
         try:
@@ -140,6 +141,9 @@ class Commands:
             self._project.outputs.finish(writer.id)
 
     def _admit(self, task: Task, command: str) -> None:
+        require_accepted(task)
+        if task.state.imported and PLACEHOLDER.search(unmask(command, task.secrets)):
+            raise CommandRefused("Not run: the secret in this command is not known on this machine. Do without it.")
         if finding := refuse_command(task.state.contract.rules, command):
             raise CommandRefused(f"Not run. {finding}")
         if self._approve and not self._approve(command):

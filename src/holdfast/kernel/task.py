@@ -1,7 +1,7 @@
 """A task: its state, kept in step with the ledger and with the files on disk."""
 
 import json
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Literal
 
 from holdfast.base import records
@@ -56,6 +56,7 @@ class Task:
                 masked = records.load(type(event), self.project.masker.mask_data(records.dump(event)))
                 apply(self.state, ev.Entry(self.state.seq + 1, self.id, 0, masked))
         elif events:
+            require_accepted(self)
             self.project.ledger.append(self.id, *events)
             self.catch_up()
 
@@ -67,7 +68,9 @@ class Task:
 
     def keep_secrets(self, texts: Iterable[str]) -> None:
         """The ledger masks a password in a check's command, yet the check must run again after a resume."""
-        found = {key: value for text in texts for key, value in self.project.masker.secrets_in(text).items()}
+        self.add_secrets({key: value for text in texts for key, value in self.project.masker.secrets_in(text).items()})
+
+    def add_secrets(self, found: Mapping[str, str]) -> None:
         self.secrets |= found
         if found and not self._dry:
             write_atomically(self._vault, json.dumps({"version": 1, "secrets": self.secrets}).encode(), 0o600)
@@ -127,3 +130,11 @@ class Task:
             )
             for c in changes
         ]
+
+
+def require_accepted(task: Task) -> None:
+    if not task.state.accepted:
+        raise UsageError(
+            f"Task {task.id} was imported, and what it would run here is not accepted yet. "
+            f"`holdfast trust {task.id}` shows that, and asks."
+        )

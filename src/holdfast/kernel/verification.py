@@ -12,9 +12,10 @@ from holdfast.config.places import SETTINGS_FILE, SHARED_FOLDER
 from holdfast.kernel import checkpoints, tasks
 from holdfast.kernel.commands import Approve, open_commands
 from holdfast.kernel.project import Project
-from holdfast.kernel.task import Observer, Task
+from holdfast.kernel.task import Observer, Task, require_accepted
 from holdfast.kernel.verdicts import reach_verdict, status_of
 from holdfast.ledger import events as ev
+from holdfast.ledger.fold.imports import UNCONFIRMED
 from holdfast.ledger.values import Contract, Finding, Status, Verdict
 from holdfast.verify.examine import examine
 from holdfast.workspace import git
@@ -45,7 +46,9 @@ def verify(
             task = tasks.unrecorded(
                 project, ev.TaskStarted("", tasks.configured(project, flags), project.tree()), observer
             )
+        require_accepted(task)
         completed = checkpoints.complete_rollback(task)
+        unconfirmed = task.state.files.digest if task.state.ended == UNCONFIRMED else None
         on_branch = _examine_branch(task, base) if base else None
         with open_commands(project, tasks.permissions(task, flags), approve) as commands:
             tasks.take_over(task, accept_drift=True)  # what a killed agent last did is still its own
@@ -56,8 +59,10 @@ def verify(
             verdict = replace(on_branch, tree=verdict.tree, results=verdict.results, findings=findings)
         if completed:
             verdict = replace(verdict, remarks=(Finding("rollback", "", completed), *verdict.remarks))
-        project.ledger.append(task.id, ev.Checked("request", verdict))
-        return Verification(*status_of(task, verdict), task.id or None, verdict)
+        status, reason = status_of(task, verdict)
+        confirms = status == "verified" and verdict.tree.digest == unconfirmed
+        project.ledger.append(task.id, ev.Checked("request", verdict), *[ev.Confirmed(reason)] * confirms)
+        return Verification(status, reason, task.id or None, verdict)
 
 
 def _task_at_hand(project: Project, id: str | None, observer: Observer | None) -> Task | None:
@@ -114,4 +119,6 @@ def accept_findings(task: Task) -> None:
         ending = (
             [ev.TaskEnded(status, f"{reason} The user accepted the changes to tests and checks.")] if was_final else []
         )
+        if ending and status == "verified" and any(result.imported for result in verdict.results):
+            ending = [UNCONFIRMED]
         task.record(ev.Reviewed(verdict.tree, tuple(map(str, verdict.findings))), *ending)

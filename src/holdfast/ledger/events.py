@@ -329,6 +329,26 @@ class Withdrawn(Event):
 
 
 @dataclass(frozen=True)
+class Imported(Event):
+    """The task's events after the time `since` came from this file."""
+
+    file: str
+    since: float = 0
+
+
+@dataclass(frozen=True)
+class Accepted(Event):
+    """The user lets an imported task run its commands here."""
+
+
+@dataclass(frozen=True)
+class Confirmed(Event):
+    """The checks that another machine verified the task by have passed here too."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
 class Entry:
     """An event as the ledger holds it. `seq` orders all events of a project."""
 

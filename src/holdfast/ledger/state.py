@@ -167,6 +167,9 @@ class State:
     checkpointed: str = ""  # the digest of the latest checkpoint
     checkpoint_seq: int = 0
 
+    imported: ev.Imported | None = None  # the latest import
+    accepted: bool = True  # whether its commands may run here
+
     # In a host:
     host: str | None = None  # the one that has the task now
     requests: list[Request] = field(default_factory=list)
@@ -197,6 +200,20 @@ class State:
     def unjudged(self) -> bool:
         """Whether a host's agent has changed files since it last stopped."""
         return any(seq > self.settled for seq in self.files.agent.values())
+
+    def digests(self) -> set[str]:
+        """The snapshots that it takes to judge the task and go on with it."""
+        anchors = [anchor for anchor in (self.step_start, self.best) if anchor]
+        return {
+            self.started.tree.digest,
+            self.files.digest,
+            *self.files.base.values(),
+            *(anchor.digest for anchor in anchors),
+            *(result.digest for anchor in anchors for result in anchor.results.values()),
+            *(result.digest for _, result in self.results.values()),
+            *(digest for done in self.done for digest in (done.before, done.after)),
+            *(review.tree.digest for review in self.reviews),
+        } - {""}
 
     def close_epoch(self, reason: str) -> None:
         self.epoch, self.rebuild_reason = None, reason

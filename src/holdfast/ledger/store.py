@@ -23,7 +23,7 @@ class Ledger:
 
     def __init__(self, path: Path, workspace: Path, masker: Masker) -> None:
         self.path = path
-        self._workspace = workspace.as_uri()
+        self.workspace = workspace.as_uri()
         self._masker = masker
         # Switching a new database to WAL does not wait for other processes, so they take turns.
         with self._explained(), open(path.with_suffix(".lock"), "a") as lock:
@@ -37,12 +37,22 @@ class Ledger:
         with self.transaction() as db:
             db.executemany(
                 "INSERT INTO events (workspace, task, at, kind, data) VALUES (?, ?, ?, ?, ?)",
-                [(self._workspace, task, time.time(), *row) for row in rows],
+                [(self.workspace, task, time.time(), *row) for row in rows],
             )
             return int(db.execute("SELECT last_insert_rowid()").fetchone()[0])
 
     def entries(self, task: str, after: int = 0) -> Iterator[Entry]:
         return self._select("task = ? AND seq > ? ORDER BY seq", task, after)
+
+    def family(self, task: str) -> list[Entry]:
+        """The events of a task and of its helpers, all as of one moment."""
+        helpers = "SELECT task FROM events WHERE kind = 'TaskStarted' AND json_extract(data, '$.parent') = ?1"
+        return list(self._select(f"task = ?1 OR task IN ({helpers}) ORDER BY seq", task))
+
+    def workspace_of(self, task: str) -> str | None:
+        """The URI of the workspace that the task began in."""
+        rows = self.query("SELECT workspace FROM events WHERE task = ? ORDER BY seq LIMIT 1", (task,))
+        return str(rows[0][0]) if rows else None
 
     def entry(self, seq: int) -> Entry | None:
         return next(self._select("seq = ?", seq), None)
@@ -52,7 +62,7 @@ class Ledger:
         if task is not None:
             return self._select("kind = ? AND task = ? ORDER BY seq DESC", kind.__name__, task)
         return self._select(
-            "kind = ? AND (? OR workspace = ?) ORDER BY seq DESC", kind.__name__, everywhere, self._workspace
+            "kind = ? AND (? OR workspace = ?) ORDER BY seq DESC", kind.__name__, everywhere, self.workspace
         )
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:

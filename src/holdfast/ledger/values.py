@@ -7,6 +7,7 @@ from holdfast.config.settings import Check, Rule, SandboxSettings, TaskSettings
 
 Status = Literal["verified", "failed", "stopped", "unverified", "needs_review"]
 NoteKind = Literal["decision", "hypothesis", "finding", "dead_end", "fact"]
+NOT_RUN_HERE = "imported, not run here"
 
 
 @dataclass(frozen=True)
@@ -155,6 +156,10 @@ class CheckResult:
     @property
     def passed(self) -> bool:
         return self.outcome == "passed"
+
+    @property
+    def imported(self) -> bool:
+        return self.remark == NOT_RUN_HERE
 
 
 @dataclass(frozen=True)

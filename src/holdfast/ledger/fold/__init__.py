@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from holdfast.ledger import events as ev
 from holdfast.ledger.events import Entry
-from holdfast.ledger.fold import conversation, files, steps, verdicts  # noqa: F401  (each registers its events)
+from holdfast.ledger.fold import conversation, files, imports, steps, verdicts  # noqa: F401  (each registers events)
 from holdfast.ledger.fold.dispatch import on
 from holdfast.ledger.state import Files, State
 

@@ -3,14 +3,14 @@
 import json
 import os
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from holdfast.base.errors import HoldfastError, UsageError
-from holdfast.workspace.snapshots import ignore, retention, writer
+from holdfast.workspace.snapshots import ignore, retention, transfer, writer
 from holdfast.workspace.snapshots.plan import Plan, untouched_since
 from holdfast.workspace.snapshots.scanner import Scanner
 from holdfast.workspace.snapshots.store import Store
@@ -131,6 +131,25 @@ class Snapshots:
             before = self._take()
             plan = self._plan(before, target, paths, untouched_since(differences))
             return replace(self._carry_out(before, plan), interrupted=origin.hex())
+
+    def parts(self, digests: Iterable[str]) -> transfer.Parts:
+        with self._store.locked():
+            return transfer.parts_of(self._trees, map(self._tree, digests))
+
+    def part(self, id: bytes) -> bytes:
+        with self._store.locked():
+            return self._store.get(id)
+
+    def add(self, rules: Mapping[bytes, Iterable[bytes]], objects: Iterable[bytes], unsaved: Iterable[bytes]) -> None:
+        """Take in snapshots that have passed an `Inspection`. One that is here already keeps its own ignore rules."""
+        with self._store.locked():
+            for data in objects:
+                self._store.put(data)
+            for id in unsaved:
+                self._store.put_unsaved(id)
+            for tree, id in [(tree, id) for tree, ids in rules.items() if not self._has(tree) for id in ids]:
+                self._store.sql("INSERT OR IGNORE INTO snapshots VALUES (?, ?)", tree, id)
+            self._store.flush()
 
     def size(self) -> int:
         return self._store.size()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from holdfast.base.errors import UsageError
 from holdfast.workspace.snapshots.store import Store
 
-_ENTRY = re.compile(rb"([0-7]+) ([^\0]+)\0(.{32})", re.DOTALL)
+_ENTRY = re.compile(rb"([0-7]{1,6}) ([^\0]{1,1024}+)\0(.{32})", re.DOTALL)
 
 
 class Entry(NamedTuple):
@@ -34,6 +34,14 @@ def as_file(entry: Entry | None) -> Entry | None:
 def as_content(entry: Entry | None) -> Entry | None:
     """The entry if it is a regular file or a link."""
     return None if entry and entry.is_special else as_file(entry)
+
+
+def encode(entries: Mapping[bytes, Entry]) -> bytes:
+    return b"".join([b"%o %b\0%b" % (mode, name, id) for name, (mode, id) in sorted(entries.items())])
+
+
+def decode(data: bytes) -> Mapping[bytes, Entry]:
+    return {name: Entry(int(mode, 8), id) for mode, name, id in _ENTRY.findall(data)}
 
 
 class Difference(NamedTuple):
@@ -77,9 +85,7 @@ class Trees:
         self.load = lru_cache(maxsize=16)(self._load)
 
     def save(self, entries: Mapping[bytes, Entry]) -> bytes:
-        return self.store.put(
-            b"".join([b"%o %b\0%b" % (mode, name, id) for name, (mode, id) in sorted(entries.items())])
-        )
+        return self.store.put(encode(entries))
 
     def find(self, tree: bytes, path: bytes) -> Entry | None:
         entry: Entry | None = Entry(stat.S_IFDIR, tree)
@@ -125,7 +131,7 @@ class Trees:
         return folders, files
 
     def _load(self, tree: bytes) -> Mapping[bytes, Entry]:
-        return {name: Entry(int(mode, 8), id) for mode, name, id in _ENTRY.findall(self.store.get(tree))}
+        return decode(self.store.get(tree))
 
     def _inside(self, entry: Entry | None) -> Mapping[bytes, Entry]:
         folder = as_folder(entry)

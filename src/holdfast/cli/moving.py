@@ -1,0 +1,103 @@
+"""`export` and `import`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from holdfast.base.text import one_line, plural
+from holdfast.cli.common import at_terminal, json_option, say, show, task_argument
+from holdfast.cli.describe import block, change_lines
+from holdfast.cli.setup import agrees_to_terms
+from holdfast.fleet.export import Imported, export_task, import_task, restore_files
+from holdfast.fleet.export.exporting import Secrets
+from holdfast.kernel import acceptance, tasks, views
+from holdfast.kernel.project import MB, Project
+from holdfast.kernel.task import Task
+from holdfast.ledger.fold.imports import UNCONFIRMED
+from holdfast.ledger.values import Change
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@task_argument
+@click.option("--output", "-o", "file", type=_FILE, required=True, help="The file to write, outside the workspace.")
+@click.option("--base", metavar="REF", help="Leave out what this git commit holds. The other machine must have it.")
+@click.option(
+    "--secrets",
+    type=click.Choice(get_args(Secrets)),
+    default="refuse",
+    show_default=True,
+    help="For saved files with a secret that is not committed.",
+)
+@json_option
+def export(task: str | None, file: Path, base: str | None, secrets: Secrets, as_json: bool) -> None:
+    """Write a task to one file, for another machine.
+
+    The file holds its events, outputs and snapshots. TASK defaults to the running one, else the latest.
+    """
+    with Project() as project:
+        done = export_task(project, task, file, base=base, secrets=secrets)
+        drift = views.report(tasks.find(project, done.task)).drift
+    counts = plural(done.events, "event"), plural(done.snapshots, "snapshot"), plural(done.outputs, "output")
+    lines = [
+        f"Wrote task {done.task} to {done.file}: {', '.join(counts)}, {done.bytes / MB:.1f} MB.",
+        *block("In it, although they seem to hold a secret", done.with_secrets),
+        *block("Left out (too large to save, or holding a secret)", done.left_out),
+        *block("Changed here since the task stopped, and not in the file", change_lines(drift)),
+        "There: holdfast import FILE" + (f", in a clone that has the commit {done.base[:12]}" if done.base else ""),
+    ]
+    show(as_json, done, "\n".join(lines))
+
+
+@click.command("import")
+@click.argument("file", type=_FILE)
+@click.option("--accept", is_flag=True, help="Let its checks and other commands run here, without being asked.")
+@click.option(
+    "--restore/--no-restore", default=None, help="Replace the workspace's files with the task's. Default: ask."
+)
+@json_option
+def import_(file: Path, accept: bool, restore: bool | None, as_json: bool) -> None:
+    """Check a file from `export`, and add its task.
+
+    Nothing of it runs until you accept it. A restore saves your files first, so it can be undone.
+    """
+
+    def confirm(changes: Sequence[Change]) -> bool:
+        if restore is not None or not at_terminal():
+            return bool(restore)
+        say("\n".join(block("To go on with the task, these files have to change", change_lines(changes))), err=True)
+        return click.confirm("Change them? What is there is saved first.", err=True)
+
+    with Project() as project:
+        done = import_task(project, file)
+        with project.exclusive():
+            task = Task.load(project, done.task)
+            if not task.state.accepted and agrees_to_terms(task, accept) and not done.lacking:
+                acceptance.accept(task)
+            done = replace(done, accepted=task.state.accepted, files=restore_files(task, confirm))
+    show(as_json, done, _text(done, task))
+
+
+def _text(done: Imported, task: Task) -> str:
+    files, news = done.files, plural(done.events, "new event")
+    lines = [
+        f"Imported task {done.task}: {news}." if done.events else f"Task {done.task} has all that the file holds.",
+        f"Goal: {one_line(done.goal, 200)}",
+        *block("Files", change_lines(files.changes)),
+        *[f"To undo this: holdfast rollback {files.undo}"] * bool(files.changes),
+        *block("The workspace differs from the task's files", change_lines(files.drift)),
+        *block("A secret in these commands stayed on the other machine", map(repr, done.lacking)),
+    ]
+    if files.drift and not files.undo:
+        lines.append("To take the task's files, import it again with --restore.")
+    if not done.accepted:
+        lines.append(f"To accept it: holdfast trust {done.task}" + ' --command "COMMAND IN FULL"' * bool(done.lacking))
+    if task.state.ended == UNCONFIRMED:
+        lines.append(f"It passed on the other machine. To check it here: holdfast verify {done.task}")
+    elif not task.state.finished:
+        lines.append(f"To go on with it: holdfast resume {done.task}")
+    return "\n".join(lines)
