@@ -15,6 +15,7 @@ from pathlib import Path
 from holdfast.config.reporting import AlertSettings
 from holdfast.insight import alerts
 from holdfast.insight.metrics import Tally
+from holdfast.insight.scores import score
 from holdfast.insight.trends import FACTORS
 from holdfast.kernel.project import Project
 from holdfast.ledger import events as ev
@@ -56,11 +57,12 @@ def judging_seconds(project, tasks):
     for number in range(tasks):
         started = ev.TaskStarted("Fix.", Contract(), Tree("digest"))
         project.ledger.append(f"{tasks}-{number}", started, *steps, ev.TaskEnded("verified", ""))
-        if number >= tasks - 6:
+        score(project.ledger, f"{tasks}-{number}")
+        if number >= tasks - 5:
             began = time.process_time()
             alerts.after_run(project, AlertSettings(), print)
             times.append(time.process_time() - began)
-    return times[0], statistics.median(times[1:])
+    return statistics.median(times)
 
 
 def main():
@@ -76,8 +78,8 @@ def main():
             print(f"  {change}: {len(delays)} of {TRIALS} within 30 tasks, median {statistics.median(delays):g}")
     for tasks in (200, 2000):
         with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
-            first, later = judging_seconds(project, tasks)
-        print(f"{tasks} tasks of 30 steps: first judgement {first * 1000:.0f} ms of CPU, then {later * 1000:.0f} ms")
+            seconds = judging_seconds(project, tasks)
+        print(f"{tasks} tasks of 30 steps: judged in {seconds * 1000:.0f} ms of CPU")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from holdfast.config.places import locate, user_settings_file
 from holdfast.config.reporting import AlertSettings
 from holdfast.insight import alerts
 from holdfast.insight.metrics import Tally
+from holdfast.insight.scores import score
 from holdfast.insight.trends import drops_of
 from holdfast.kernel.project import Project
 from holdfast.ledger import events as ev
@@ -44,6 +45,8 @@ class History:
         for _ in range(times):
             self.count += 1
             self.project.ledger.append(f"task-{self.count}", ev.TaskStarted("Fix.", Contract(), TREE), *events)
+            if isinstance(events[-1], ev.TaskEnded):
+                score(self.project.ledger, f"task-{self.count}")
         return self
 
     def add(self, times, reads=True, checks=True, cost=1.0, ends=True, more=()):
@@ -100,16 +103,6 @@ def test_helpers_and_supervised_clients_count_toward_cost(history):
     history.record(ev.ClientEnded("claude", "", 3, Usage(9), 1.0), ev.TaskEnded("verified", ""), times=10)
     assert history.add(10, more=[ev.Delegated("helper", 2, Usage(9), 1.5)]).judge() == ["cost_per_task"]
     assert (sent()[0]["baseline"], sent()[0]["latest"]) == (1, 2.5)
-
-
-def test_only_tasks_with_new_events_are_read_again(history, monkeypatch):
-    history.add(alerts.LOOK_BACK + 20).add(1, ends=False).judge()
-    read, reader = [], alerts.OwnReader
-    monkeypatch.setattr(alerts, "OwnReader", lambda id: read.append(id) or reader(id))
-    history.project.ledger.append(resumed := f"task-{history.count}", ev.TaskEnded("verified", ""))
-    history.add(1).judge()
-    assert read == [resumed, f"task-{history.count}"]
-    assert len(json.loads((history.project.places.shared / "alerts/runs.json").read_text())["tasks"]) == 200
 
 
 @pytest.mark.parametrize(("status", "cause"), [(500, "HTTP 500"), (302, "HTTP 302"), (None, "TimeoutError")])

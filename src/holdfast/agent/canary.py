@@ -8,7 +8,8 @@ from statistics import fmean
 from holdfast.agent.configuration import hash_of, with_model
 from holdfast.config.load import overridden
 from holdfast.config.settings import Settings
-from holdfast.insight.scores import gain, scores
+from holdfast.insight.intervals import mean_change, share_change
+from holdfast.insight.scores import scores
 from holdfast.kernel.project import Project
 from holdfast.ledger.events import RunStarted, Withdrawn
 from holdfast.ledger.store import NO_TASK
@@ -31,7 +32,11 @@ class Comparison:
 
 
 def compare(measure: str, pinned: Sequence[float], candidate: Sequence[float]) -> Comparison:
-    worse = min(len(pinned), len(candidate)) >= FEWEST and gain(measure, pinned, candidate, CONFIDENCE).high < 0
+    if measure.endswith("_per_task"):
+        gain = mean_change(candidate, pinned, CONFIDENCE)
+    else:
+        gain = share_change(pinned, candidate, CONFIDENCE)
+    worse = min(len(pinned), len(candidate)) >= FEWEST and gain.high < 0
     return Comparison(measure, fmean(pinned), fmean(candidate), (len(pinned), len(candidate)), worse)
 
 
@@ -68,10 +73,13 @@ class Canary:
 
     def comparisons(self) -> list[Comparison]:
         arms = [
-            list(islice((score.measures for score in scores(self._project) if score.configuration == id), LATEST))
+            list(islice((score for score in scores(self._project.ledger) if score.configuration == id), LATEST))
             for id in (hash_of(self.pinned), self.id)
         ]
-        values = {name: [[t[name] for t in arm if name in t] for arm in arms] for name in self.pinned.canary.watch}
+        values = {
+            name: [[value for score in arm if (value := score.measure(name)) is not None] for arm in arms]
+            for name in self.pinned.canary.watch
+        }
         return [compare(name, *both) for name, both in values.items() if all(both)]
 
     def review(self) -> str | None:

@@ -154,7 +154,7 @@ def _unfinished_calls(task: Task, drop_all: bool) -> list[ev.Event]:
 
 
 def _take_stock(task: Task, canary: Canary | None) -> None:
-    score(task)
+    score(task.project.ledger, task.id)
     if canary and (reason := canary.review()):
         task.observer.notice(f"The canary is withdrawn: {reason}. New tasks get the pinned configuration.")
 

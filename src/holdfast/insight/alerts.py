@@ -9,8 +9,8 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,15 +23,13 @@ from holdfast.config.places import Places
 from holdfast.config.reporting import WEB_ADDRESS, AlertSettings
 from holdfast.insight.audit import Audit
 from holdfast.insight.copies import Copies
-from holdfast.insight.metrics import RATIOS, Tally, tally_tasks
+from holdfast.insight.metrics import tally_tasks
 from holdfast.insight.readers.own import OwnReader
+from holdfast.insight.scores import scores
 from holdfast.insight.timeline import moments_of
 from holdfast.insight.trace import Trace
 from holdfast.insight.trends import FACTORS, LATEST_TASKS, Drop, TimedTally, drops_of
-from holdfast.kernel import tasks
 from holdfast.kernel.project import Project
-from holdfast.ledger import events as ev
-from holdfast.ledger.store import Ledger
 
 VERSION = 1
 LOOK_BACK = 200  # tasks of the ledger
@@ -50,7 +48,7 @@ class _Alert:
     latest: float
     baseline: float
     baseline_tasks: int
-    at: float  # when the last task before it began
+    at: float  # the time of the last task before it
     delivered: tuple[str, ...] = ()
 
     def __str__(self) -> str:
@@ -61,21 +59,10 @@ class _Alert:
         )
 
 
-@dataclass(frozen=True)
-class _Counted:
-    """A task's counts, up to its event number `seq`. They are kept so that each task is read once."""
-
-    task: str
-    seq: int
-    at: float
-    counts: dict[str, float] = field(default_factory=dict)
-
-
 @dataclass
 class _Stored:
     version: int = VERSION
     standing: tuple[_Alert, ...] = ()
-    tasks: tuple[_Counted, ...] = ()
 
 
 class WatchedAudit(Audit):
@@ -100,10 +87,8 @@ class WatchedAudit(Audit):
 def after_run(project: Project, settings: AlertSettings, tell: Tell) -> None:
     """Judge the latest tasks of all the repository's worktrees."""
     with _stored(project.places, "runs") as stored:
-        kept = {each.task: each for each in stored.tasks}
-        latest = list(islice(tasks.ids(project, everywhere=True), LOOK_BACK))
-        stored.tasks = tuple(_counted(project.ledger, id, kept.get(id)) for id in reversed(latest))
-        _judge(stored, [(each.at, _tally(each.counts)) for each in stored.tasks], tell)
+        latest = list(islice(scores(project.ledger), LOOK_BACK))
+        _judge(stored, [(score.at, score.tally) for score in reversed(latest)], tell)
         _deliver(stored, project.places, "runs", settings, tell)
 
 
@@ -141,41 +126,6 @@ def _is_over(alert: _Alert, drop: Drop) -> bool:
 
 def _shown(metric: str, value: float) -> str:
     return f"${value:,.{2 if value >= 0.1 else 4}f}" if metric == "cost_per_task" else f"{value:.0%}"
-
-
-def _counted(ledger: Ledger, id: str, kept: _Counted | None) -> _Counted:
-    """A task that is under way has no counts: it has yet to spend, and to run its checks. Nor has a host's."""
-    if kept and not next(ledger.entries(id, kept.seq), None):
-        return kept
-    first = next(entries := ledger.entries(id))
-    if isinstance(first.event, ev.TaskStarted) and first.event.host:
-        return _Counted(id, first.seq, first.at)
-    reader, ended, others, last = OwnReader(id), False, list[float | None](), first
-    for last in chain([first], entries):
-        reader.take_event(event := last.event, last.at)
-        ended = isinstance(event, ev.TaskEnded) or (ended and not isinstance(event, ev.RunStarted))
-        if isinstance(event, ev.Delegated | ev.ClientEnded) and event.steps:
-            others.append(event.cost)
-    return _Counted(id, last.seq, first.at, _counts_of(reader.trace, others) if ended else {})
-
-
-def _counts_of(trace: Trace, others: list[float | None]) -> dict[str, float]:
-    """`others` is what the task's helpers and supervised clients cost."""
-    total = Tally()
-    for _, tally in tally_tasks(moments_of(trace)[0]):
-        total.add(tally)
-    if None in others or total["priced_tasks"] < total["tasks"]:
-        total["cost"] = total["priced_tasks"] = 0
-    elif others:
-        total["cost"] += sum(filter(None, others))
-        total["priced_tasks"] = total["priced_tasks"] or 1
-    return {term: total[term] for name in FACTORS for term in RATIOS[name]}
-
-
-def _tally(counts: dict[str, float]) -> Tally:
-    tally = Tally()
-    tally.update(counts)
-    return tally
 
 
 @contextmanager

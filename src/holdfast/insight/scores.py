@@ -1,47 +1,62 @@
-"""How each task went, kept in the ledger so that comparing many tasks need not read them all again."""
+"""How each task went, kept in the ledger so that the canary and the alerts need not read many tasks again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from holdfast.insight.intervals import Interval, mean_change, share_change
 from holdfast.insight.metrics import RATIOS, Tally, tally_tasks
 from holdfast.insight.readers.own import OwnReader
 from holdfast.insight.timeline import moments_of
-from holdfast.kernel.project import Project
-from holdfast.kernel.task import Task
-from holdfast.ledger.events import RunStarted, Scored
-from holdfast.ledger.store import NO_TASK
+from holdfast.insight.trace import Trace
+from holdfast.ledger import events as ev
+from holdfast.ledger.store import NO_TASK, Ledger
 
-AMOUNTS = ("cost_per_task", "seconds_per_task")  # less is better; the other measures are shares
+MEASURES = RATIOS | {"verified": ("verified", "tasks")}
 
 
-def score(task: Task) -> None:
+@dataclass(frozen=True)
+class Score:
+    at: float
+    configuration: str
+    tally: Tally
+
+    def measure(self, name: str) -> float | None:
+        return self.tally.ratio(*MEASURES[name])
+
+
+def score(ledger: Ledger, task: str) -> None:
     """A task that two configurations have worked on speaks for neither."""
-    reader, configurations, tally = OwnReader(task.id), set(), Tally()
-    for entry in task.project.ledger.entries(task.id):
-        reader.take_event(entry.event, entry.at)
-        if isinstance(entry.event, RunStarted):
-            configurations.add(entry.event.configuration)
-    if len(configurations) != 1:
-        return
-    for _, part in tally_tasks(moments_of(reader.trace)[0]):
-        tally.add(part)
-    tally["priced_tasks"], tally["timed_tasks"] = bool(tally["priced_tasks"]), bool(tally["timed_tasks"])
-    measures = {name: value for name, terms in RATIOS.items() if (value := tally.ratio(*terms)) is not None}
-    measures["verified"] = float(task.state.ended is not None and task.state.ended.status == "verified")
-    task.project.ledger.append(NO_TASK, Scored(task.id, configurations.pop(), measures))
+    reader, configurations, others, status = OwnReader(task), set(), list[float | None](), ""
+    for entry in ledger.entries(task):
+        reader.take_event(event := entry.event, entry.at)
+        match event:
+            case ev.RunStarted():
+                configurations.add(event.configuration)
+            case ev.Delegated() | ev.ClientEnded() if event.steps:
+                others.append(event.cost)
+            case ev.TaskEnded():
+                status = event.status
+    tally = _tally_of(reader.trace, others)
+    tally["verified"] = status == "verified"
+    counts = {term: float(tally[term]) for terms in MEASURES.values() for term in terms if tally[term]}
+    ledger.append(NO_TASK, ev.Scored(task, configurations.pop() if len(configurations) == 1 else "", counts))
 
 
-def scores(project: Project) -> Iterator[Scored]:
+def scores(ledger: Ledger) -> Iterator[Score]:
     """Each task's latest, newest first, from all the repository's worktrees."""
     seen = set()
-    for entry in project.ledger.newest(Scored, everywhere=True):
-        if isinstance(entry.event, Scored) and entry.event.task not in seen:
-            seen.add(entry.event.task)
-            yield entry.event
+    for entry in ledger.newest(ev.Scored, everywhere=True):
+        if isinstance(event := entry.event, ev.Scored) and event.task not in seen:
+            seen.add(event.task)
+            (tally := Tally()).update(event.counts)
+            yield Score(entry.at, event.configuration, tally)
 
 
-def gain(measure: str, before: Sequence[float], after: Sequence[float], confidence: float) -> Interval:
-    """By how much a measure got better."""
-    if measure in AMOUNTS:
-        return mean_change(after, before, confidence)
-    return share_change(before, after, confidence)
+def _tally_of(trace: Trace, others: list[float | None]) -> Tally:
+    """As one task, however often the user spoke. `others` is what its helpers and supervised clients cost."""
+    total = Tally()
+    for _, tally in tally_tasks(moments_of(trace)[0]):
+        total.add(tally)
+    priced = None not in others and total["priced_tasks"] == total["tasks"] and bool(total["tasks"] or others)
+    total["cost"] = total["cost"] + sum(filter(None, others)) if priced else 0
+    total.update(tasks=1, priced_tasks=priced, timed_tasks=bool(total["timed_tasks"]))
+    return total

@@ -313,11 +313,11 @@ class Advised(Event):
 
 @dataclass(frozen=True)
 class Scored(Event):
-    """How a task went, for comparing configurations. A later score of the same task replaces it."""
+    """How a task went, for the canary and the alerts. A later score of the same task replaces it."""
 
     task: str
     configuration: str
-    measures: dict[str, float]
+    counts: dict[str, float]
 
 
 @dataclass(frozen=True)

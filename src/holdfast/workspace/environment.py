@@ -16,6 +16,8 @@ _OTHER_KEYS = """
 """
 PROVIDER_KEYS = frozenset([*(f"{provider}_API_KEY" for provider in _PROVIDERS.split()), *_OTHER_KEYS.split()])
 
+_SERVICE_KEYS = {"TEMPORAL_API_KEY", *(f"OTEL_EXPORTER_OTLP_{part}HEADERS" for part in ("", "TRACES_", "METRICS_"))}
+
 _UNATTENDED = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
@@ -33,5 +35,5 @@ _UNATTENDED = {
 
 
 def command_environment() -> dict[str, str]:
-    withheld = PROVIDER_KEYS | {"HOLDFAST_HOME", "GIT_ASKPASS"}
+    withheld = PROVIDER_KEYS | {"HOLDFAST_HOME", "GIT_ASKPASS"} | _SERVICE_KEYS
     return {name: value for name, value in os.environ.items() if name not in withheld} | _UNATTENDED
