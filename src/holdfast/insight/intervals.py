@@ -1,9 +1,12 @@
 """Confidence intervals, so that noise is not taken for a change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import hypot, inf, sqrt
+from functools import lru_cache
+from math import comb, cos, hypot, inf, pi, sin, sqrt, tan
 from statistics import NormalDist, fmean, variance
+
+MOST_FREEDOM = 1000  # beyond it, Student's t hardly changes
 
 
 @dataclass(frozen=True)
@@ -30,15 +33,53 @@ def share_change(before: Sequence[float], after: Sequence[float], confidence: fl
 
 
 def mean_change(before: Sequence[float], after: Sequence[float], confidence: float = 0.95) -> Interval:
-    """The change in the mean of any values, by Welch's method. One value has no spread to judge by."""
+    """The change in the mean of any values, by Welch's method with the smaller sample's degrees of freedom.
+
+    One value has no spread to judge by.
+    """
     change = fmean(after) - fmean(before)
     if (freedom := min(len(before), len(after)) - 1) < 1:
         return Interval(change, -inf, inf)
-    z = _z(confidence)
-    t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+    t = _t(confidence, min(freedom, MOST_FREEDOM))
     half = t * sqrt(variance(before) / len(before) + variance(after) / len(after))
     return Interval(change, change - half, change + half)
 
 
+def chance_of_drop(groups: Iterable[tuple[int, int, int, int]]) -> float:
+    """How often luck alone leaves this few hits afterwards: Fisher's exact test, one-sided, summed over groups.
+
+    A group is (hits before, total before, hits after, total after). Each may have a rate of its own.
+    """
+    chances, seen = [1.0], 0  # by the number of hits afterwards
+    for hits_before, before, hits_after, after in groups:
+        hits, ways = hits_before + hits_after, comb(before + after, after)
+        summed = [0.0] * (len(chances) + after)
+        for count in range(max(0, hits - before), min(hits, after) + 1):
+            own = comb(hits, count) * comb(before + after - hits, after - count) / ways
+            for earlier, chance in enumerate(chances):
+                summed[earlier + count] += chance * own
+        chances, seen = summed, seen + hits_after
+    return min(1.0, sum(chances[: seen + 1]))
+
+
 def _z(confidence: float) -> float:
     return NormalDist().inv_cdf((1 + confidence) / 2)
+
+
+@lru_cache(maxsize=256)
+def _t(confidence: float, freedom: int) -> float:
+    low, high = 0.0, pi / 2
+    for _ in range(50):
+        angle = (low + high) / 2
+        low, high = (angle, high) if _t_share(angle, freedom) < confidence else (low, angle)
+    return sqrt(freedom) * tan(low)
+
+
+def _t_share(angle: float, freedom: int) -> float:
+    """The share of Student's distribution within sqrt(freedom) * tan(angle) of zero, by its finite series."""
+    odd, total = freedom % 2, 0.0
+    term = cos(angle) ** odd
+    for power in range(odd, freedom - 1, 2):
+        total += term
+        term *= cos(angle) ** 2 * (power + 1) / (power + 2)
+    return (angle + sin(angle) * total) * 2 / pi if odd else sin(angle) * total

@@ -1,0 +1,115 @@
+"""`eval`."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Unpack
+
+import click
+
+from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.base.files import write_atomically
+from holdfast.cli.common import check_options, json_option, say, show
+from holdfast.config.options import Options, as_flags
+from holdfast.evals import carrying, plans, reports, trials
+from holdfast.evals.baseline import Summary, read_baseline, summarise, write_baseline
+from holdfast.evals.evaluation import EXIT_CODES, Evaluation, conclude
+from holdfast.evals.suite import read_suite, select
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_COUNT, _AMOUNT = click.IntRange(min=1), click.FloatRange(min=0, min_open=True)
+
+
+def _one(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    if len(values) > 1:
+        raise click.BadParameter("test one at a time. To compare two, save a baseline with the first.")
+    return values
+
+
+@click.command("eval")
+@click.argument("path", metavar="SUITE.yaml", type=_FILE)
+@click.option("--case", "patterns", multiple=True, metavar="GLOB", help="Run only the cases with such an id.")
+@click.option("--repeats", type=_COUNT, metavar="N", help="Runs of each case. Default: the suite's.")
+@click.option("--jobs", type=_COUNT, default=4, metavar="N", help="Runs at a time. Default: 4.")
+@click.option("--baseline", type=_FILE, help="Fail only on a drop from these saved results.")
+@click.option("--save-baseline", type=_FILE, help="Save the results, for --baseline.")
+@click.option("--junit", type=_FILE, help="Also write JUnit XML.")
+@click.option("--keep", is_flag=True, help="Keep the copy and the state of each run that did not pass.")
+@click.option("--model", "models", multiple=True, callback=_one, metavar="SPEC", help="The model to test.")
+@click.option("--agent", "agents", multiple=True, callback=_one, metavar='"HOST [ARGS]"', help="Or the client to test.")
+@click.option("--budget", type=_COUNT, metavar="TOKENS", help="The prompt's ceiling to test.")
+@click.option("--max-steps", type=_COUNT, metavar="N", help="For each run.")
+@click.option("--max-cost", type=_AMOUNT, metavar="USD", help="For each run.")
+@click.option("--max-minutes", type=_AMOUNT, metavar="N", help="For each run.")
+@check_options
+@json_option
+def evaluate(
+    path: Path,
+    patterns: tuple[str, ...],
+    repeats: int | None,
+    jobs: int,
+    baseline: Path | None,
+    save_baseline: Path | None,
+    junit: Path | None,
+    keep: bool,
+    as_json: bool,
+    **options: Unpack[Options],
+) -> None:
+    """Run a suite of cases, to gate a change of model or settings.
+
+    \b
+    holdfast eval suite.yaml --repeats 5 --save-baseline baseline.json
+    holdfast eval suite.yaml --repeats 5 --baseline baseline.json --model openai:NAME
+
+    Each run works in a clean copy. Exits 0 if the gate passed; 1 if it failed; 2 on
+    wrong usage; 3 if an outage or a broken set-up left no verdict.
+    """
+    suite, earlier = select(read_suite(path), patterns), read_baseline(baseline) if baseline else None
+    _require_free(junit, save_baseline)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        with plans.planned(suite, as_flags(options)) as planned:
+            plans.require_workers(planned)
+            repeats = repeats or suite.repeats
+            runs = trials.run_all(
+                planned, repeats, jobs, carrying.locally, keep, lambda run: say(reports.progress_line(run), err=True)
+            )
+    except KeyboardInterrupt:
+        raise _Interrupted("Interrupted. The runs under way were ended, and their copies removed.") from None
+    now = summarise(suite, runs)
+    found = conclude(suite, runs, now, earlier)
+    show(as_json, found, reports.text_of(found))
+    if junit:
+        write_atomically(junit, reports.junit_of(found))
+    if save_baseline:
+        _save(save_baseline, now, found, baseline)
+    sys.exit(EXIT_CODES[found.status])
+
+
+class _Interrupted(HoldfastError):
+    exit_code = 130
+
+
+def _require_free(junit: Path | None, baseline: Path | None) -> None:
+    """A slip in an output's name must not cost a file."""
+    if junit and junit.is_file() and junit.stat().st_size and junit.suffix.lower() != ".xml":
+        raise UsageError(f"--junit would overwrite {junit}. Give it a name that ends in .xml.")
+    if baseline and baseline.is_file() and baseline.stat().st_size:
+        try:
+            read_baseline(baseline)
+        except UsageError as error:
+            raise UsageError(
+                f"--save-baseline would overwrite {baseline}, which is no baseline. Name another file."
+            ) from error
+
+
+def _save(path: Path, now: Summary, found: Evaluation, compared: Path | None) -> None:
+    if any(run.error for run in found.runs):
+        say(f"{path} was not written: a baseline needs every run judged.", err=True)
+    elif found.status == "failed" and compared and compared.resolve() == path.resolve():
+        say(f"{path} stays as it was, since the gate failed. To accept these results, leave --baseline out.", err=True)
+    else:
+        write_baseline(path, now)
+        say(f"Wrote {path}.", err=True)

@@ -1,0 +1,75 @@
+"""A whole evaluation: its runs, the gate's rows, and what they amount to."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import isfinite
+from statistics import fmean
+from typing import Literal
+
+from holdfast.evals.baseline import Summary
+from holdfast.evals.gate import Row, decide
+from holdfast.evals.results import Run
+from holdfast.evals.suite import Suite
+from holdfast.insight.intervals import Interval, mean_change
+
+FORMAT_VERSION = 1
+EXIT_CODES = {"passed": 0, "failed": 1, "error": 3}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What was under test."""
+
+    models: tuple[str, ...]
+    configurations: tuple[str, ...]
+    prompt_versions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Mean:
+    name: str
+    value: float
+    change: Interval | None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    version: int
+    suite: str
+    status: Literal["passed", "failed", "error"]
+    tested: Subject
+    baseline: Subject | None
+    gate: tuple[Row, ...]
+    means: tuple[Mean, ...]  # for a run
+    runs: tuple[Run, ...]
+
+
+def conclude(suite: Suite, runs: Sequence[Run], now: Summary, baseline: Summary | None) -> Evaluation:
+    """Errors cannot excuse a failure among the runs that were judged, and they rule out a pass."""
+    rows = decide(now, baseline, suite.fail_on)
+    failed, erred = any(row.status == "failed" for row in rows), any(run.error for run in runs)
+    return Evaluation(
+        FORMAT_VERSION,
+        suite.name,
+        "failed" if failed else "error" if erred else "passed",
+        _subject(now),
+        _subject(baseline) if baseline else None,
+        tuple(rows),
+        tuple(_means(now, baseline)),
+        tuple(runs),
+    )
+
+
+def _subject(summary: Summary) -> Subject:
+    return Subject(summary.models, summary.configurations, summary.prompt_versions)
+
+
+def _means(now: Summary, baseline: Summary | None) -> Iterator[Mean]:
+    """They are compared only if the baseline holds every case."""
+    ids = {case.id for case in now.cases}
+    earlier = [case for case in baseline.cases if case.id in ids] if baseline else []
+    for name, field in (("steps", "steps"), ("cost", "costs")):
+        before, after = ([value for case in cases for value in getattr(case, field)] for cases in (earlier, now.cases))
+        if after:
+            change = mean_change(before, after) if before and len(earlier) == len(ids) else None
+            yield Mean(name, fmean(after), change if change and isfinite(change.low) else None)

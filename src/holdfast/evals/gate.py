@@ -1,0 +1,119 @@
+"""Decides whether an evaluation fails the build: strictly, or against a baseline by an exact test."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from holdfast.evals.assertions import canonical
+from holdfast.evals.baseline import Score, Summary
+from holdfast.insight.intervals import Interval, chance_of_drop, share, share_change
+
+# The chance that noise fails a build is at most their sum. Each is split evenly among its tests.
+OVERALL_RISK, CASE_RISK = 0.04, 0.01
+
+
+@dataclass(frozen=True)
+class Count:
+    passed: int
+    runs: int
+
+    def __str__(self) -> str:
+        return f"{self.passed}/{self.runs}"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One assertion, in one case or, with no `case`, in all of them."""
+
+    case: str | None
+    assertion: str
+    gated: bool
+    now: Count
+    rate: Interval | None
+    baseline: Count | None = None
+    change: Interval | None = None  # these two cover the cases that the baseline holds
+    chance: float | None = None  # of so great a drop by luck alone
+    status: Literal["passed", "failed"] = "passed"
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class _Pair:
+    case: str
+    now: Score
+    before: Score | None
+
+    @property
+    def counts(self) -> tuple[int, int, int, int]:
+        assert self.before
+        return self.before.passed, self.before.runs, self.now.passed, self.now.runs
+
+
+def decide(now: Summary, baseline: Summary | None, fail_on: Collection[str]) -> list[Row]:
+    """The rows of the cases, then those of the whole suite. A row that is not gated never fails."""
+    pairs = list(_pairs(now, baseline))
+    by_name: defaultdict[str, list[_Pair]] = defaultdict(list)
+    for pair in pairs:
+        by_name[canonical(pair.now.name)].append(pair)
+    tested = [canonical(pair.now.name) for pair in pairs if pair.before and canonical(pair.now.name) in fail_on]
+    case_risk, overall_risk = CASE_RISK / max(1, len(tested)), OVERALL_RISK / max(1, len(set(tested)))
+    rows = [_of_case(_row(pair.case, [pair], fail_on), case_risk, bool(baseline)) for pair in pairs]
+    return rows + [_of_suite(_row(None, group, fail_on), group, overall_risk) for group in by_name.values()]
+
+
+def _pairs(now: Summary, baseline: Summary | None) -> Iterator[_Pair]:
+    cases = baseline.cases if baseline else ()
+    earlier = {(c.id, canonical(s.name), s.fingerprint): s for c in cases for s in c.assertions if s.runs}
+    for case in now.cases:
+        for score in case.assertions:
+            before = earlier.get((case.id, canonical(score.name), score.fingerprint))
+            yield _Pair(case.id, score, before if score.runs else None)
+
+
+def _row(case: str | None, pairs: Sequence[_Pair], fail_on: Collection[str]) -> Row:
+    name, now = pairs[0].now.name, Count(sum(p.now.passed for p in pairs), sum(p.now.runs for p in pairs))
+    row = Row(case, name, canonical(name) in fail_on, now, share(now.passed, now.runs) if now.runs else None)
+    if not (counts := [pair.counts for pair in pairs if pair.before]):
+        return row
+    then_passed, then_runs, passed, runs = map(sum, zip(*counts, strict=True))
+    change = share_change([then_passed / then_runs] * then_runs, [passed / runs] * runs)
+    return replace(row, baseline=Count(then_passed, then_runs), change=change, chance=chance_of_drop(counts))
+
+
+def _of_case(row: Row, risk: float, has_baseline: bool) -> Row:
+    if not row.gated or row.now.passed == row.now.runs:
+        return row
+    if row.chance is None:
+        return _failed(row, "not every run passed" + ", and the baseline does not hold it as it is now" * has_baseline)
+    return _failed(row, _dropped(row)) if row.chance <= risk else row
+
+
+def _of_suite(row: Row, pairs: Sequence[_Pair], risk: float) -> Row:
+    if not row.gated or not row.now.runs:
+        return row
+    if sum(pair.now.unknown for pair in pairs) == row.now.runs:
+        return _failed(row, "no run could measure it")
+    if row.chance is None:
+        return row
+    if row.chance <= risk:
+        return _failed(row, _dropped(row))
+    counts = [pair.counts for pair in pairs if pair.before]
+    fell = any(passed * before < then_passed * after for then_passed, before, passed, after in counts)
+    if chance_of_drop((before, before, 0, after) for _, before, _, after in counts) > risk:
+        enough = next(n for n in range(1, 100) if chance_of_drop([(n, n, 0, n)] * len(counts)) <= risk)
+        few = f"too few runs to tell a drop from noise (it takes {enough} repeats or more, in the baseline too)"
+        return _failed(row, f"it fell, with {few}") if fell else replace(row, reason=few)
+    if row.change and row.change.value < 0:
+        return replace(row, reason=f"{_dropped(row)}: too likely to fail on, though more repeats may tell")
+    if row.baseline and not row.baseline.passed:
+        return replace(row, reason="it never passed in the baseline, so it cannot drop")
+    return row
+
+
+def _dropped(row: Row) -> str:
+    return f"it dropped from {row.baseline}, which luck does with a chance of {row.chance:.2g}"
+
+
+def _failed(row: Row, reason: str) -> Row:
+    return replace(row, status="failed", reason=reason)

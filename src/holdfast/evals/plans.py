@@ -1,0 +1,90 @@
+"""Settles what each case runs with, so that a mistake shows before any model is paid."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from holdfast.agent.supervised.clients import find_agents
+from holdfast.base import records
+from holdfast.base.errors import UsageError
+from holdfast.config import trust
+from holdfast.config.load import load_settings, read_settings
+from holdfast.config.places import SETTINGS_FILE, Places, locate
+from holdfast.config.settings import Check, ModelSettings, SandboxSettings
+from holdfast.evals import copies
+from holdfast.evals.suite import Case, Suite, anchored
+from holdfast.kernel.commands import needs_approval
+from holdfast.models.select import open_models
+from holdfast.workspace.detect import detect_checks
+
+
+@dataclass(frozen=True)
+class Plan:
+    case: Case
+    template: Path  # every run starts from a copy of it
+    flags: dict[str, Any]
+    sandbox: SandboxSettings
+    model: ModelSettings
+    trusted: bool  # whether the user has trusted the repository's settings
+    suite_folder: Path
+
+
+@contextmanager
+def planned(suite: Suite, flags: Mapping[str, Any]) -> Iterator[list[Plan]]:
+    """`flags` override the suite's tables. The templates last as long as the block."""
+    flags, plans = _configuration(suite, flags), []
+    with copies.scratch() as folder:
+        templates: dict[tuple[Path | str, str | None], Path] = {}
+        for number, case in enumerate(suite.cases):
+            template = templates.setdefault((case.repo, case.ref), folder / str(number))
+            try:
+                if not template.exists():
+                    copies.make_template(case.repo, case.ref, template)
+                plans.append(_plan(suite, case, template, flags))
+            except UsageError as error:
+                cause = str(error).replace(str(template), str(case.repo))
+                raise UsageError(f"{suite.path}: `{case.where}.repo`: {cause}") from error
+        for sandbox in {plan.sandbox for plan in plans}:
+            needs_approval(sandbox, None)
+        yield plans
+
+
+def require_workers(plans: list[Plan]) -> None:
+    """The models or clients must be at hand on this machine."""
+    if not find_agents(plans[0].flags.get("agents") or ()):
+        for model, template in {plan.model: plan.template for plan in plans}.items():
+            with chdir(template):
+                open_models(model, {})
+
+
+def _configuration(suite: Suite, flags: Mapping[str, Any]) -> dict[str, Any]:
+    """No canary may swap the configuration under test."""
+    if flags.get("agents") and flags.get("model", {}).get("use"):
+        raise UsageError('Give --agent or --model, not both. A client takes its own: --agent "NAME --model X".')
+    merged = {**flags, "model": anchored(flags.get("model", {}), Path.cwd()), "canary": {"share": 0}}
+    for name, table in suite.settings.items():
+        if not (name == "model" and flags.get("agents")):
+            merged[name] = table | {key: value for key, value in merged.get(name, {}).items() if value}
+    if flags.get("model", {}).get("use"):
+        merged["model"].pop("routes", None)  # the model that the command names does all the work
+    return merged
+
+
+def _plan(suite: Suite, case: Case, template: Path, flags: dict[str, Any]) -> Plan:
+    """To name a repository is to have its checks run. Its other commands, and wider access, need the user's trust."""
+    places = replace(locate(case.repo if isinstance(case.repo, Path) else template), root=template)
+    checks = flags.get("check") or records.dump(case.checks or _own_checks(places))
+    if not checks and any(each.name in ("tests_pass", "verified") for each in case.assertions):
+        raise UsageError("no check is configured or detected, so no test can pass. Give the case `checks: [COMMAND]`.")
+    flags = flags | {"check": checks}
+    settings = load_settings(
+        places, flags | {"agents": None}, using=("task", "sandbox", "model", "telemetry", "alerts")
+    )
+    trusted = trust.is_trusted(places, read_settings(template / SETTINGS_FILE))
+    return Plan(case, template, flags, settings.sandbox, settings.model, trusted, suite.path.parent.resolve())
+
+
+def _own_checks(places: Places) -> tuple[Check, ...]:
+    return load_settings(places).check or detect_checks(places.root, copies.files_of(places.root))
