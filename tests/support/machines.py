@@ -44,7 +44,7 @@ class Machine(Box):
         with self.project() as project:
             tables = [project.ledger.query(f"SELECT * FROM {table}") for table in ("events", "outputs")]
             outputs = sorted(project.places.shared.glob("outputs/*"))
-            return tables, outputs, project.snapshots.take(), sorted(self.outside.iterdir())
+            return tables, outputs, project.snapshots.take()
 
 
 def vars_of(machine):

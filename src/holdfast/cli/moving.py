@@ -24,7 +24,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command()
 @task_argument
-@click.option("--output", "-o", "file", type=_FILE, required=True, help="The file to write, outside the workspace.")
+@click.option("--output", "-o", "file", type=_FILE, required=True, help="The file to write.")
 @click.option("--base", metavar="REF", help="Leave out what this git commit holds. The other machine must have it.")
 @click.option(
     "--secrets",
@@ -41,13 +41,17 @@ def export(task: str | None, file: Path, base: str | None, secrets: Secrets, as_
     """
     with Project() as project:
         done = export_task(project, task, file, base=base, secrets=secrets)
-        drift = views.report(tasks.find(project, done.task)).drift
+        drift = [
+            c for c in views.report(tasks.find(project, done.task)).drift if project.root / c.path != file.resolve()
+        ]
+        inside = file.resolve().is_relative_to(project.root)
     counts = plural(done.events, "event"), plural(done.snapshots, "snapshot"), plural(done.outputs, "output")
     lines = [
         f"Wrote task {done.task} to {done.file}: {', '.join(counts)}, {done.bytes / MB:.1f} MB.",
         *block("In it, although they seem to hold a secret", done.with_secrets),
         *block("Left out (too large to save, or holding a secret)", done.left_out),
         *block("Changed here since the task stopped, and not in the file", change_lines(drift)),
+        *["The file is in the workspace. Unless git ignores it, move it out before the task goes on."] * inside,
         "There: holdfast import FILE" + (f", in a clone that has the commit {done.base[:12]}" if done.base else ""),
     ]
     show(as_json, done, "\n".join(lines))

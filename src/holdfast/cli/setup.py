@@ -66,7 +66,7 @@ def _trust_task(id: str, yes: bool, commands: Sequence[str]) -> None:
 
 
 def agrees_to_terms(task: Task, yes: bool) -> bool:
-    terms = acceptance.terms(task.state)
+    terms = acceptance.terms(task)
     lines = block(f"Task {task.id} would run or allow this here", terms, len(terms))
     say("\n".join(lines) or f"Task {task.id} brings no commands or permissions.", err=True)
     return yes or (at_terminal() and click.confirm("Accept it?", err=True))

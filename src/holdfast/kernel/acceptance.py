@@ -30,7 +30,9 @@ class Term:
         return f"{self.kind}: {self.text!r}"
 
 
-def terms(state: State) -> tuple[Term, ...]:
+def terms(task: Task) -> tuple[Term, ...]:
+    state, snapshots = task.state, task.project.snapshots
+    links = snapshots.outward_links(state.files.digest) if snapshots.has(state.files.digest) else {}
     steps = (*(done.step for done in state.done), *state.plan)  # a rollback opens a step again
     found = [
         *_of_contract(state.contract),
@@ -38,6 +40,7 @@ def terms(state: State) -> tuple[Term, ...]:
         *(Term("pending call", f"{call.name} {call.args}") for call in state.pending),
         *(_of_run(state.run) if state.run else ()),
         *_leniency(state),
+        *(Term("link that leads out", f"{path} -> {target}") for path, target in links.items()),
     ]
     return tuple(dict.fromkeys(found))
 
@@ -72,9 +75,10 @@ def _leniency(state: State) -> Iterator[Term]:
     yield from (Term("accepted in review", finding) for review in state.reviews for finding in review.findings)
 
 
-def covers(earlier: State, later: State) -> bool:
+def covers(earlier: Task, later: Task) -> bool:
     """Whether the leave that a task had holds for what it has become."""
-    return earlier.accepted and earlier.contract == later.contract and set(terms(later)) <= set(terms(earlier))
+    same = earlier.state.accepted and earlier.state.contract == later.state.contract
+    return same and set(terms(later)) <= set(terms(earlier))
 
 
 def accept(task: Task) -> None:

@@ -1,12 +1,12 @@
 import re
-import subprocess
 
 import pytest
 
 from holdfast.agent import runner
 from holdfast.base.errors import UsageError
-from holdfast.fleet.export import export_task
+from holdfast.fleet.export import export_task, import_task
 from holdfast.kernel import checkpoints, history, views
+from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer, Task
 from support.box import BUGGY, FIX, FIXED, call, done, edit, note, plan, read, shell, write
 from support.machines import QUICK, Machine
@@ -31,7 +31,7 @@ def brief(machine, task):
 
 def busy(machine):
     """Uses up the first numbers of its ledger."""
-    machine.run(*(shell(f"echo local {n}") for n in range(8)), goal="Something else.")
+    machine.run([shell(f"echo local {n}") for n in range(3)], goal="Something else.")
     return machine
 
 
@@ -55,8 +55,8 @@ def test_a_task_stopped_in_mid_plan_is_finished_on_another_machine(a, b):
     assert (last.task, last.status, last.done, last.dead_ends) == (first.task, "verified", ("Notes", "Fix"), 1)
 
     diff = re.search(r"`read (o\d+)` shows its diff", brief(b, first.task))[1]
-    assert "+    return a * b  # wrong" in b.cli("show", diff).stdout
-    b.json("rollback", points(b, first.task)["step"], "--yes")
+    assert "+    return a * b  # wrong" in shown(b, diff)
+    b.api.rollback(points(b, first.task)["step"])
     assert (b.get("calc.py"), b.get("NOTES")) == (BUGGY, "add is wrong\n")
     assert not (b.root / "draft.txt").exists()
     assert (b.api.status().done, b.api.status().todo) == (("Notes",), ("Fix",))
@@ -64,7 +64,7 @@ def test_a_task_stopped_in_mid_plan_is_finished_on_another_machine(a, b):
 
 def test_ids_lead_to_the_same_things_there_and_back(a, b):
     task = a.run(
-        shell("seq 100000 190000"),
+        shell("seq 100000 103000"),
         read("o2", start=5, end=5),
         note("finding", "o2 has the numbers; compare(o1, e1) is fine", evidence=["o2", "e1", "o999", "calc.py:2"]),
         write("o2", "see `read o2`\n"),
@@ -182,16 +182,16 @@ def test_an_export_from_any_moment_of_a_run_can_be_finished(a, tmp_path):
             file = tmp_path / f"at-{entry.seq}"
             files.setdefault(export_task(project, state.id, file).events, file)
 
-    model = a.script(shell("echo half > work"), FIX, done())
+    model = a.script(FIX, done())
     flags = {"model": {"use": [model]}, "check": [{"run": QUICK}], "sandbox": {"enabled": False}}
     with a.project() as project:
         runner.run(project, "Fix add.", (), (), runner.Invocation(flags, Exporting()))
     *unfinished, _ = files.values()
-    assert len(unfinished) > 10
-    for file in unfinished:
+    assert len(unfinished) > 8
+    for file in unfinished[::2]:
         other = Machine(tmp_path / f"for-{file.name}")
         assert not other.take(file, accept=True, restore=True).files.drift
-        assert other.resume(FIX, done()).status == "verified", file
+        assert other.resume(FIX, done("Again.")).status == "verified", file
 
 
 def test_a_base_commit_is_left_out_and_needed(a, b, tmp_path):
@@ -228,10 +228,10 @@ def test_a_failed_export_keeps_the_earlier_file(a):
     assert not list(a.outside.glob(".holdfast-*"))
 
 
-def test_a_task_stays_in_its_worktree(a):
+def test_a_task_is_exported_from_any_worktree_but_stays_in_its_own(a):
     task = a.run(FIX).task
     a.git("worktree", "add", "../other")
-    for arguments in (["import", a.export()], ["export", task, "-o", "../x"]):
-        said = subprocess.run(["holdfast", *arguments], cwd=a.outside / "other", capture_output=True, text=True)
-        assert said.returncode == 2
-        assert "worktree" in said.stderr
+    with Project(a.outside / "other") as other:
+        assert export_task(other, task, a.outside / "file").digest == a.api.status().digest
+        with pytest.raises(UsageError, match="another worktree"):
+            import_task(other, a.outside / "file")

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
-from urllib.parse import unquote, urlsplit
 
 from holdfast.base import records
 from holdfast.base.errors import UsageError
@@ -43,17 +42,14 @@ def export_task(
     project: Project, id: str | None, file: Path, *, base: str | None = None, secrets: Secrets = "refuse"
 ) -> Exported:
     """Contents that the git commit `base` holds are left out. `secrets` is for files with one that is not committed."""
-    found = tasks.find(project, id, dry=True).state
-    id = found.started.parent or found.id
-    if (home := project.ledger.workspace_of(id)) != project.ledger.workspace:
-        folder = unquote(urlsplit(home or "").path)
-        raise UsageError(f"Task {id} belongs to the worktree {folder}. Run this command there.")
-    commit = commit_of(project.root, base) if base else None
+    found = tasks.find(project, id, dry=True)
+    project, id = found.project, found.state.started.parent or found.id
+    commit = commit_of(project.checkout, base) if base else None
     if base and not commit:
         raise UsageError(f"git knows no commit {base!r}. Name one that the other machine has too, such as origin/main.")
-    entries = project.ledger.family(id)
-    states, entries = history.states(entries), history.travelling(entries)
-    parts = _parts(project, id, entries)
+    entries = history.travelling(project.ledger.family(id))
+    states = history.states(entries)
+    parts = _parts(project, id, entries, states)
     with archive.writing(file) as writer:
         files = _Files(project, states[id], secrets)
         unsaved = files.write(writer, parts, commit)
@@ -67,16 +63,14 @@ def export_task(
     return Exported(id, str(file), *counts, states[id].files.digest, commit, tuple(sorted(files.included)), left_out)
 
 
-def _parts(project: Project, id: str, entries: Sequence[ev.Entry]) -> Parts:
+def _parts(project: Project, id: str, entries: Sequence[ev.Entry], states: Mapping[str, State]) -> Parts:
     """Of the snapshots that the task needs, and of its checkpoints that are still kept."""
-    states = history.states(entries)
-    needed = states[id].digests()
     points = [entry.event.tree.digest for entry in entries if isinstance(entry.event, ev.Checkpointed)]
     wanted = dict.fromkeys([*points, *(digest for state in states.values() for digest in sorted(state.digests()))])
     kept = [digest for digest in wanted if project.snapshots.has(digest)]
-    if not needed.issubset(kept):
+    if not states[id].digests().issubset(kept):
         raise UsageError(
-            f"Task {id} cannot be exported: its snapshots were dropped to stay within `store.snapshots_mb`. "
+            f"Task {id} cannot be exported: its snapshots are no longer kept. "
             f"`holdfast log {id}` still shows what it did."
         )
     if not kept:
@@ -99,7 +93,7 @@ class _Files:
 
     def write(self, writer: Writer, parts: Parts, commit: str | None) -> set[bytes]:
         """Returns the files that an import will not have."""
-        read, held = self._project.snapshots.part, blobs(self._project.root, commit) if commit else {}
+        read, held = self._project.snapshots.part, blobs(self._project.checkout, commit) if commit else {}
         for name in (*parts.folders, *(name for names in parts.rules.values() for name in names)):
             writer.add(read(name))
         withheld = {}
@@ -120,7 +114,7 @@ class _Files:
         """What is committed in that file is known to all who have the repository."""
         if not (found := self._found(data)):
             return True
-        committed = git.read(self._project.root, self._head, path) if self._head else None
+        committed = git.read(self._project.checkout, self._head, path) if self._head else None
         if allowed := self._secrets == "include" or found.keys() <= self._found(committed or b"").keys():
             self.included.add(path)
         return allowed

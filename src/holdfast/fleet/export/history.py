@@ -116,6 +116,8 @@ def _event(kind: str, data: dict[str, Any]) -> ev.Event:
 def _check_field(key: str, value: Any) -> None:
     if _is_unsafe_path(key, value):
         raise ValueError(f"an event holds the unsafe path {value!r:.200}")
+    if isinstance(value, int) and value.bit_length() > 63:
+        raise ValueError(f"an event's `{key}` is too large")
     if key in _FORMS and isinstance(value, str) and value and not _FORMS[key].fullmatch(value):
         raise ValueError(f"an event's `{key}` cannot be {value!r:.80}")
 

@@ -1,5 +1,7 @@
 """Takes a task in from a file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from holdfast.kernel.acceptance import Term
 from holdfast.kernel.project import MB, Project
 from holdfast.kernel.task import Task
 from holdfast.ledger.cache import load_state
+from holdfast.ledger.fold.imports import UNCONFIRMED
+from holdfast.ledger.state import State
 from holdfast.ledger.values import Status
 
 
@@ -36,22 +40,35 @@ def import_task(project: Project, file: Path, *, accept: bool = False, restore: 
     """
     quota = int((project.limits.snapshots_mb + project.limits.outputs_mb) * MB)
     with archive.reading(file, quota) as stream, project.exclusive():
-        try:
+        with _refusing(file):
             export = Checked(project, archive.Reader(stream))
             before = load_state(project.ledger, id := export.manifest.task)
             added = merge(project, export, file)
-        except (ValueError, RecursionError) as error:
-            cause = "its data is nested too deeply" if isinstance(error, RecursionError) else error
-            raise UsageError(f"Nothing was imported from {file}: {cause}. Export or copy it again.") from error
         task = Task.load(project, id)
-        terms = acceptance.terms(task.state)
-        known = before and acceptance.covers(before, task.state)
-        acceptance.supply_secrets(task)
-        lacking = () if task.state.accepted else acceptance.lacking_secrets(task)
-        if (accept or known) and not lacking and not task.state.accepted:
-            acceptance.accept(task)
+        lacking = _settle_leave(task, accept or bool(before and acceptance.covers(Task(project, before), task)))
         files = restore_files(task, lambda _: restore)
-    ended = export.states[id].ended
-    return Imported(
-        id, task.state.goal, added, ended.status if ended else None, task.state.accepted, terms, lacking, files
-    )
+        terms = acceptance.terms(task)
+    return Imported(id, task.state.goal, added, _claimed(export.states[id]), task.state.accepted, terms, lacking, files)
+
+
+@contextmanager
+def _refusing(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, RecursionError) as error:
+        cause = "its data is nested too deeply" if isinstance(error, RecursionError) else error
+        raise UsageError(f"Nothing was imported from {file}: {cause}. Export or copy it again.") from error
+
+
+def _settle_leave(task: Task, given: bool) -> tuple[str, ...]:
+    """Returns the commands that stand in the way."""
+    if task.state.accepted:
+        return ()
+    acceptance.supply_secrets(task)
+    if not (lacking := acceptance.lacking_secrets(task)) and given:
+        acceptance.accept(task)
+    return lacking
+
+
+def _claimed(state: State) -> Status | None:
+    return "verified" if state.ended == UNCONFIRMED else state.ended.status if state.ended else None

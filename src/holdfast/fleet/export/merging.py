@@ -14,6 +14,7 @@ from holdfast.fleet.export.renumbering import Renumbering
 from holdfast.kernel.project import Project
 from holdfast.ledger import events as ev
 from holdfast.ledger.events import Entry
+from holdfast.ledger.fold.imports import UNCONFIRMED
 from holdfast.ledger.transfer import Intake, intake, outputs_of
 
 Pairs = Sequence[tuple[Entry, Entry]]  # one event, as it is here and in the file
@@ -31,13 +32,20 @@ def merge(project: Project, export: Checked, file: Path) -> int:
         first = adding.next_seq()
         seqs = {there.seq: here.seq for here, there in pairs} | {e.seq: seq for seq, e in enumerate(new, first)}
         renumber = Renumbering(seqs, _add_outputs(project, export, pairs, adding))
-        events = {entry.seq: renumber(entry.event) for entry in export.entries}
+        events = {entry.seq: _unconfirmed(renumber(entry.event)) for entry in export.entries}
         adding.add_events(replace(entry, seq=seqs[entry.seq], event=events[entry.seq]) for entry in new)
         mark = ev.Imported(project.masker.mask(str(file.absolute())), max((here.at for here, _ in pairs), default=0))
         changed = dict.fromkeys([export.manifest.task, *(entry.task for entry in new)])
         adding.add_events(Entry(seq, task, time.time(), mark) for seq, task in enumerate(changed, first + len(new)))
         history.states(project.ledger.family(export.manifest.task))  # one that cannot be folded would stay for good
     return len(new)
+
+
+def _unconfirmed(event: ev.Event) -> ev.Event:
+    """So that nothing which reads the ledger, such as the log or an audit, takes another machine's word for a pass."""
+    if isinstance(event, ev.Checkpointed) and event.label == "verified":
+        return replace(event, label="passed on another machine")
+    return UNCONFIRMED if isinstance(event, ev.TaskEnded) and event.status == "verified" else event
 
 
 def _compare(project: Project, export: Checked) -> tuple[Pairs, list[Entry]]:

@@ -16,15 +16,21 @@ class Restored:
 
 
 def restore_files(task: Task, confirm: Callable[[Sequence[Change]], bool]) -> Restored:
-    """If `confirm` agrees to the changes. No command runs. The caller holds the workspace."""
+    """If `confirm` agrees to the changes. The caller holds the workspace.
+
+    No command runs, and a link that leads out is made only once the task is accepted.
+    """
     project, digest = task.project, task.state.files.digest
     if not digest:
         return Restored()
     snapshots = project.snapshots
-    planned = snapshots.preview(digest)
+    planned, paths = snapshots.preview(digest), None
+    if not task.state.accepted and (links := snapshots.outward_links(digest)):
+        paths = [change.path for change in planned.changes if change.path not in links]
+        planned = snapshots.preview(digest, paths)
     if planned.before == digest or not confirm(planned.changes):
         return Restored(drift=snapshots.changes(digest, planned.before))
     project.recover()
     undo = checkpoints.save_undo(project, f"before the import of task {task.id}")
-    restored = snapshots.restore(digest)
+    restored = snapshots.restore(digest, paths)
     return Restored(restored.changes, undo.id, snapshots.changes(digest, restored.after))

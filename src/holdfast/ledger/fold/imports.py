@@ -8,6 +8,7 @@ from holdfast.ledger.fold.dispatch import on
 from holdfast.ledger.state import State
 from holdfast.ledger.values import NOT_RUN_HERE, CheckResult
 
+# Stored, and known again by its words.
 UNCONFIRMED = ev.TaskEnded(
     "unverified", "Its checks passed on another machine, and have not run here. `holdfast verify` runs them."
 )

@@ -132,6 +132,10 @@ class Snapshots:
             plan = self._plan(before, target, paths, untouched_since(differences))
             return replace(self._carry_out(before, plan), interrupted=origin.hex())
 
+    def outward_links(self, digest: str) -> dict[str, str]:
+        with self._store.locked():
+            return transfer.outward_links(self._trees, self._tree(digest))
+
     def parts(self, digests: Iterable[str]) -> transfer.Parts:
         with self._store.locked():
             return transfer.parts_of(self._trees, map(self._tree, digests))

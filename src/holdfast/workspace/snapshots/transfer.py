@@ -5,6 +5,8 @@ import re
 import stat
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import dropwhile
 
 from holdfast.workspace.snapshots import ignore
 from holdfast.workspace.snapshots.survey import MAX_FILES
@@ -48,6 +50,20 @@ def is_safe_path(path: str) -> bool:
     return all(map(_is_safe_name, path.split("/")))
 
 
+def outward_links(trees: Trees, tree: bytes) -> dict[str, str]:
+    """The links that may lead out of the workspace or into `.git`, with their targets."""
+    links = ((path, entry) for path, entry in trees.files(tree) if stat.S_ISLNK(entry.mode) and trees.is_saved(entry))
+    targets = {os.fsdecode(path): os.fsdecode(trees.store.get(entry.id)) for path, entry in links}
+    return {path: target for path, target in targets.items() if not _stays_inside(path, target)}
+
+
+def _stays_inside(path: str, target: str) -> bool:
+    """A `..` after a name does not count as safe, since that name may be a link."""
+    names = [name for name in target.split("/") if name not in ("", ".")]
+    down = list(dropwhile("..".__eq__, names))
+    return not target.startswith("/") and len(names) - len(down) <= path.count("/") and all(map(_is_safe_name, down))
+
+
 def _is_safe_name(name: str) -> bool:
     return name not in ("", ".", "..") and not {"/", "\0"} & set(name) and _plain(name) not in _NEVER
 
@@ -64,17 +80,19 @@ class Inspection:
 
     def __init__(self, read: Callable[[bytes], bytes], size: Callable[[bytes], int]) -> None:
         self._read, self._size = read, size
+        self._check_rules = cache(lambda id: _check_rules(read(id)))
+        self._is_target = cache(lambda id: size(id) <= 4096 and b"\0" not in read(id))
         self._totals: dict[bytes, tuple[int, int, int]] = {}
         self.objects: set[bytes] = set()  # all that the snapshots so far are made of
 
     def snapshot(self, tree: bytes, rules: Iterable[bytes]) -> int:
         """Returns the bytes that a restore would write."""
         for id in rules:
-            _check_rules(self._read(id))
+            self._check_rules(id)
             self.objects.add(id)
-        for name, entry in self._entries(tree, "").items():
-            if _plain(os.fsdecode(name)) == _PRIVATE and as_folder(entry):
-                raise ValueError(f"a snapshot holds the unsafe path {os.fsdecode(name)!r}")
+        for name in map(os.fsdecode, self._entries(tree, "")):
+            if _plain(name) == _PRIVATE:
+                raise ValueError(f"a snapshot holds the unsafe path {name!r}")
         return self._folder(tree, "")[1]
 
     def _folder(self, tree: bytes, prefix: str) -> tuple[int, int, int]:
@@ -100,7 +118,7 @@ class Inspection:
             return 1, 0, 0
         self.objects.add(entry.id)
         size = self._size(entry.id)
-        if stat.S_ISLNK(entry.mode) and size and (size > 4096 or b"\0" in self._read(entry.id)):
+        if stat.S_ISLNK(entry.mode) and size and not self._is_target(entry.id):
             raise ValueError(f"the link {path!r} has no usable target")
         return 1, size, 0
 
