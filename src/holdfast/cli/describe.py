@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from holdfast.base.text import listing, one_line, plural
 from holdfast.context.brief import describe_result
@@ -101,6 +101,15 @@ def cost_text(cost: float | None) -> str:
     return "cost unknown" if cost is None else f"${cost:.2f}"
 
 
+def _whereabouts(report: Report) -> Iterator[str]:
+    if report.commit:
+        yield f"Result: {report.commit[:12]} on {report.branch}. To bring it in: holdfast apply {report.task}"
+    elif report.worktree and report.status == "verified":
+        yield f"The result is not on a branch yet. To commit it: holdfast resume {report.task}"
+    if report.worktree:
+        yield f"Worktree: {report.worktree}"
+
+
 def report_text(report: Report) -> str:
     def check_line(result: CheckResult) -> str:
         current = report.current and result.digest == report.digest
@@ -130,6 +139,7 @@ def report_text(report: Report) -> str:
             ),
             *block("Changed files", change_lines(report.changes)),
             *block("Changed since the task stopped", change_lines(report.drift)),
+            *_whereabouts(report),
             ", ".join(totals),
         ]
     )

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import click
 
@@ -18,6 +19,7 @@ from holdfast.context.hosted import rules_text
 from holdfast.context.prompt import Assistant, Prompt
 from holdfast.kernel import history, tasks, views
 from holdfast.kernel.project import Project
+from holdfast.kernel.task import Task
 from holdfast.ledger import events as ev
 
 
@@ -39,13 +41,18 @@ def status(task: str | None, as_json: bool) -> None:
 def list_tasks(limit: int, as_json: bool) -> None:
     """List the repository's tasks, newest first."""
     with Project() as project:
-        found = [tasks.find(project, id) for id in islice(tasks.ids(project, everywhere=True), limit)]
-        rows = [{"task": t.id, "status": views.status_and_reason(t)[0], "goal": t.state.goal} for t in found]
-    show(
-        as_json,
-        rows,
-        "\n".join(f"{r['task']}  {r['status']:12}  {one_line(r['goal'], 70)}" for r in rows) or tasks.NO_TASKS,
-    )
+        found = [Task.load(project, id) for id in islice(tasks.ids(project, everywhere=True), limit)]
+        rows: list[dict[str, Any]] = [
+            {
+                "task": task.id,
+                "status": views.status_and_reason(task)[0],
+                "goal": task.state.goal,
+                "isolated": project.places_of(task.id).is_isolated,
+            }
+            for task in found
+        ]
+    lines = (f"{r['task']}  {r['status']:12}  {'[isolated] ' * r['isolated']}{one_line(r['goal'], 70)}" for r in rows)
+    show(as_json, rows, "\n".join(lines) or tasks.NO_TASKS)
 
 
 @click.command()
@@ -132,7 +139,7 @@ def context(task: str | None, with_prompt: bool, as_json: bool) -> None:
 
 
 def _no_task(project: Project, task: str | None) -> bool:
-    return not task and not next(tasks.ids(project), None)
+    return not task and not next(tasks.at_hand(project), None)
 
 
 def _prompt_lines(prompt: Prompt) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """`run`, `resume` and `say`."""
 
-import signal
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -12,10 +12,11 @@ from holdfast.base.errors import UsageError
 from holdfast.cli import common
 from holdfast.cli.common import F, check_options, json_option, task_argument
 from holdfast.cli.describe import report_text
-from holdfast.cli.progress import progress
+from holdfast.cli.progress import Lines, progress
 from holdfast.config.options import Options, as_flags
 from holdfast.config.settings import Budget
 from holdfast.config.task_file import read_task_file
+from holdfast.fleet import background, isolation
 from holdfast.kernel import tasks
 from holdfast.kernel.project import Project
 from holdfast.kernel.views import Report
@@ -23,6 +24,7 @@ from holdfast.ledger.values import PlanStep
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT, _AMOUNT = click.IntRange(min=1), click.FloatRange(min=0, min_open=True)
+_detach_option = click.option("--detach", is_flag=True, help="Go on in the background, and print the task's id.")
 
 
 def run_options(command: F) -> F:
@@ -55,15 +57,23 @@ def run_options(command: F) -> F:
     "--file", "--plan", "files", type=_FILE, multiple=True, help="A goal, non-goals and a checklist, in Markdown."
 )
 @click.option("--non-goal", "non_goals", multiple=True, metavar="TEXT", help="Something that the task must not do.")
+@click.option("--isolate", is_flag=True, help="Work in a git worktree; a verified result goes to holdfast/TASK.")
+@_detach_option
 @run_options
 def run(
-    goal: str, files: tuple[Path, ...], non_goals: tuple[str, ...], as_json: bool, **options: Unpack[Options]
+    goal: str,
+    files: tuple[Path, ...],
+    non_goals: tuple[str, ...],
+    isolate: bool,
+    detach: bool,
+    as_json: bool,
+    **options: Unpack[Options],
 ) -> None:
     """Run a task until its checks prove it done.
 
     \b
     holdfast run "Fix the date parser" --check "pytest -q"
-    holdfast run --file PLAN.md
+    holdfast run --file PLAN.md --isolate --detach
     holdfast run "Fix the date parser" --agent "claude --permission-mode acceptEdits" --agent codex
 
     Exits 0 if verified; 1 if failed, stopped or unverified; 2 on wrong usage; 3 if it needs review.
@@ -73,17 +83,24 @@ def run(
     goal = "\n\n".join(filter(None, [goal, *(file.goal for file in read)])) or "Carry out the plan." * bool(steps)
     non_goals += tuple(text for file in read for text in file.non_goals)
     options["checks"] = options["checks"] or [check for file in read for check in file.checks]
+    job = partial(isolation.run if isolate else runner.run, goal=goal, non_goals=non_goals, steps=steps)
     with Project() as project:
-        drive(lambda invocation: runner.run(project, goal, non_goals, steps, invocation), options, as_json)
+        _launch(project, job, options, detach, as_json)
 
 
 @click.command()
 @task_argument
 @click.option("--say", "words", multiple=True, metavar="TEXT", help="An instruction; it overrides earlier ones.")
 @click.option("--accept-drift", is_flag=True, help="Go on although the files changed since the task stopped.")
+@_detach_option
 @run_options
 def resume(
-    task: str | None, words: tuple[str, ...], accept_drift: bool, as_json: bool, **options: Unpack[Options]
+    task: str | None,
+    words: tuple[str, ...],
+    accept_drift: bool,
+    detach: bool,
+    as_json: bool,
+    **options: Unpack[Options],
 ) -> None:
     """Go on with a task, with any model or agent.
 
@@ -91,8 +108,9 @@ def resume(
     """
     if task and " " in task:
         raise UsageError(f"{task!r} is not a task's id. To add an instruction, use --say.")
+    job = partial(isolation.resume, id=task, words=words, accept_drift=accept_drift)
     with Project() as project:
-        drive(lambda invocation: runner.resume(project, task, words, accept_drift, invocation), options, as_json)
+        _launch(project, job, options, detach, as_json)
 
 
 @click.command()
@@ -101,18 +119,30 @@ def resume(
 def say(text: str, task: str | None) -> None:
     """Add an instruction to a running or stopped task."""
     with Project() as project:
-        found = tasks.find_unfinished(project, task)
+        found = tasks.find_listener(project, task)
         tasks.say(found, text)
-        when = "at its next step" if project.runner() == found.id else "when it is resumed"
+        when = "at its next step" if project.is_running(found.id) else "when it is resumed"
     common.say(f"Task {found.id} will be told {when}.")
+
+
+def _launch(project: Project, job: background.Job, options: Options, detach: bool, as_json: bool) -> None:
+    if not detach:
+        return drive(lambda invocation: job(project, invocation=invocation), options, as_json)
+    started = background.detach(project, job, as_flags(options), Lines(err=True))
+    if isinstance(started, Report):
+        return conclude(started, as_json)
+    common.say(f"Task {started} runs in the background. To watch it: holdfast follow {started}", err=True)
+    return common.show(as_json, {"task": started, "status": "running"}, started)
 
 
 def drive(start: Callable[[runner.Invocation], Report], options: Options, as_json: bool) -> None:
     """Show a run as it goes, then its report, and exit with its status."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:  # under nohup, a hang-up is to be ignored
-            signal.signal(number, signal.default_int_handler)
+    background.stop_on_signals()
     with progress(err=as_json) as view:
         report = start(runner.Invocation(as_flags(options), view, view.approve))
+    conclude(report, as_json)
+
+
+def conclude(report: Report, as_json: bool) -> None:
     common.show(as_json, report, "\n" + report_text(report))
     common.exit_with(report.status)

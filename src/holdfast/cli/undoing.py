@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from dataclasses import replace
 
 import click
 
@@ -10,6 +11,8 @@ from holdfast.base.errors import UsageError
 from holdfast.base.text import plural
 from holdfast.cli.common import at_terminal, json_option, say, show
 from holdfast.cli.describe import block, change_lines
+from holdfast.cli.progress import Lines
+from holdfast.fleet import isolation
 from holdfast.kernel import checkpoints, upkeep
 from holdfast.kernel.checkpoints import Checkpoint, Rollback
 from holdfast.kernel.project import MB, Project
@@ -67,14 +70,21 @@ def rollback(id: str | None, paths: tuple[str, ...], yes: bool, dry_run: bool, a
 @click.command()
 @json_option
 def gc(as_json: bool) -> None:
-    """Bring snapshots and stored output within their quotas, and empty the sandbox's tool caches."""
-    with Project() as project, project.exclusive():
-        done = upkeep.collect(project)
+    """Free disk space: snapshots, output, tool caches and finished worktrees.
+
+    Snapshots and stored output are brought within their quotas. A worktree that holds unsaved work is kept.
+    """
+    with Project() as project:
+        with project.exclusive():
+            done = upkeep.collect(project)
+        done = replace(done, removed_worktrees=isolation.collect(project, Lines(err=True)))
     text = (
         f"Freed {done.freed / MB:.1f} MB, of which {done.cache_freed / MB:.1f} MB were the sandbox's tool caches, "
         f"and dropped {plural(done.dropped_checkpoints, 'checkpoint')}. "
         f"Snapshots take {done.snapshot_bytes / MB:.1f} MB, output {done.output_bytes / MB:.1f} MB."
     )
+    if done.removed_worktrees:
+        text += f"\nRemoved the worktrees of {plural(len(done.removed_worktrees), 'finished task')}."
     over = "\nThat is over `store.snapshots_mb`: the rest is needed by recent or unfinished work."
     show(as_json, done, text + over * (not done.within_quota))
 

@@ -1,15 +1,17 @@
 """Where the workspace, the settings and the private state are."""
 
 import hashlib
+import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from holdfast.base.errors import UsageError
+from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.config.home import state_home
 
 SETTINGS_FILE = "holdfast.toml"
 SHARED_FOLDER = ".holdfast"
+RECORD_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,19 @@ class Places:
     home: Path  # all private state
     shared: Path  # private state that the worktrees of one repository share
     own: Path  # private state of this workspace alone
+
+    @property
+    def worktrees(self) -> Path:
+        """Holds each isolated task's worktree, under the task's id, and beside it a record that outlives it."""
+        return self.shared / "worktrees"
+
+    @property
+    def is_isolated(self) -> bool:
+        return self.root.parent == self.worktrees
+
+    def beside(self, root: Path) -> "Places":
+        """Those of another worktree of the repository. It need not exist."""
+        return Places(root, self.home, self.shared, self.shared / "workspaces" / _folder_name(root))
 
 
 def locate(folder: Path | None = None) -> Places:
@@ -30,8 +45,22 @@ def locate(folder: Path | None = None) -> Places:
     above = (start, *(parent for parent in start.parents if parent != Path.home().resolve()))
     root = next((place for mark in (".git", SETTINGS_FILE) for place in above if (place / mark).exists()), start)
     home = Path(state_home())
-    shared = home / "projects" / _folder_name(_main_worktree(root))
-    return Places(root, home, shared, shared / "workspaces" / _folder_name(root))
+    shared = root.parent.parent if origin_of(root) else home / "projects" / _folder_name(_main_worktree(root))
+    return Places(root, home, shared, shared).beside(root)
+
+
+def record_of(worktree: Path) -> Path:
+    return worktree.with_name(f"{worktree.name}.json")
+
+
+def origin_of(root: Path) -> Path | None:
+    """If this is an isolated task's worktree, the checkout that the task was started from."""
+    if not root.is_relative_to(state_home()) or root.parent.name != "worktrees" or not record_of(root).exists():
+        return None
+    record = json.loads(record_of(root).read_bytes())
+    if record["version"] > RECORD_VERSION:
+        raise HoldfastError(f"{record_of(root)} was written by a newer Holdfast. Upgrade this one.")
+    return Path(record["origin"])
 
 
 def user_settings_file() -> Path:

@@ -17,7 +17,7 @@ DIAGNOSIS_CHARS = 1500
 
 
 def set_up(root: Path, settings: Settings, observer: Observer) -> None:
-    """Run `isolate.setup`. It needs the network, so it runs unconfined: call this before an agent's changes are there."""
+    """Run `isolate.setup`. It needs the network, so it runs unconfined: call this before an agent has been there."""
     if not (command := settings.isolate.setup):
         return
     mask = Masker(os.urandom(32), os.environ).mask

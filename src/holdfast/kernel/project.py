@@ -2,17 +2,20 @@
 
 import fcntl
 import os
+import signal
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Self
+from urllib.parse import unquote_to_bytes
 
 from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.base.secrets import Masker
 from holdfast.config.load import load_settings
-from holdfast.config.places import locate
+from holdfast.config.places import Places, locate, origin_of
 from holdfast.config.settings import StoreSettings
 from holdfast.ledger.events import Checkpointed
 from holdfast.ledger.outputs import Outputs
@@ -23,12 +26,17 @@ from holdfast.workspace.files import Disk
 from holdfast.workspace.snapshots import Snapshots
 
 MB = 1_000_000
+STOP_REQUEST = "runner.stop"
+_LOCK = "runner.lock"
 
 
 class Project:
-    def __init__(self, folder: Path | None = None) -> None:
-        self.places = places = locate(folder)
+    def __init__(self, folder: Path | Places | None = None) -> None:
+        self.places = places = folder if isinstance(folder, Places) else locate(folder)
         self.root = places.root
+        self.checkout = origin_of(self.root) or self.root  # where to ask git, since an isolated worktree may be gone
+        self.held = False  # by `exclusive`
+        self._others = ExitStack()
         try:
             for private in (places.home, places.shared, places.own):
                 private.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -40,15 +48,33 @@ class Project:
         self.ledger = Ledger(places.shared / "ledger.db", self.root, self.masker)
         self.disk = Disk(self.root, self.masker)
         self.end_mark = places.own / "runner.died"
-        self._lock = places.own / "runner.lock"
+        self._lock = places.own / _LOCK
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._others.close()
         self.ledger.close()
         if "snapshots" in self.__dict__:
             self.snapshots.close()
+
+    def places_of(self, task: str) -> Places:
+        """Of the workspace in which the task runs; this one's, if that is none of the repository's here."""
+        for (uri,) in self.ledger.query("SELECT workspace FROM events WHERE task = ? ORDER BY seq LIMIT 1", [task]):
+            places = self.places.beside(Path(os.fsdecode(unquote_to_bytes(uri.removeprefix("file://")))))
+            if places.is_isolated or (places.root.is_dir() and places.own.is_dir()):
+                return places
+        return self.places
+
+    def open(self, places: Places) -> "Project":
+        """Another workspace of the repository. It is closed with this one."""
+        if places == self.places:
+            return self
+        other = self._others.enter_context(Project(places))
+        if not other.checkout.is_dir():
+            other.checkout = self.checkout
+        return other
 
     @cached_property
     def limits(self) -> StoreSettings:
@@ -96,19 +122,57 @@ class Project:
             else:
                 holder = f"task {name}" if (name := self.runner()) else "another Holdfast command"
                 raise UsageError(
-                    f"This workspace is in use by {holder}. Wait for it, stop it, or use another worktree."
+                    f"This workspace is in use by {holder}. Wait for it, end it with `holdfast stop`, "
+                    "or start a task beside it with `holdfast run --isolate`."
                 )
+            request = self.places.own / STOP_REQUEST
+            request.unlink(missing_ok=True)
             self._lock.write_text(task)
-            yield
+            self.held = True
+            try:
+                with _stoppable(request, task) if task else nullcontext():
+                    yield
+            finally:
+                self.held = False
 
     def runner(self) -> str | None:
         """The id of the running task, "" for another exclusive command, or None."""
-        with open(self._lock, "a+") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return self._lock.read_text()
-        return None
+        return _runner(self.places)
+
+    def is_running(self, task: str) -> bool:
+        """In whichever workspace."""
+        return _runner(self.places_of(task)) == task
+
+
+def _runner(places: Places) -> str | None:
+    with suppress(FileNotFoundError), open(places.own / _LOCK) as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return lock.read()
+    return None
+
+
+@contextmanager
+def _stoppable(request: Path, task: str) -> Iterator[None]:
+    """Interrupt this thread once `request` names the task. So nobody has to trust a process id, which may be stale."""
+    numbers = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) is signal.default_int_handler]
+    runner, over = threading.get_ident(), threading.Event()
+
+    def watch() -> None:
+        while numbers and runner == threading.main_thread().ident and not over.wait(0.2):
+            with suppress(OSError):
+                if request.read_text() == task:
+                    signal.pthread_kill(runner, numbers[0])
+                    return
+
+    watcher = threading.Thread(target=watch, name="stop", daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        over.set()
+        watcher.join()
 
 
 def _salt(path: Path) -> bytes:

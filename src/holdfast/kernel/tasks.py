@@ -13,6 +13,7 @@ from typing import Any
 from holdfast.base.errors import UsageError
 from holdfast.base.files import is_leftover
 from holdfast.config.load import load_settings
+from holdfast.config.places import origin_of
 from holdfast.config.settings import SandboxSettings, Settings
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer, Task
@@ -25,6 +26,7 @@ from holdfast.ledger.values import Change, Contract, PlanStep, Status
 ID = re.compile(r"\b\d{4}-[0-9a-f]{6}\b")
 DYING_NS = 100_000_000
 NO_TASKS = 'There is no task in this workspace yet. Start one with `holdfast run "GOAL"`.'
+_ELSEWHERE = "Task {} belongs to another worktree. Run this command there."
 
 
 def new_id() -> str:
@@ -100,25 +102,77 @@ def ids(project: Project, *, everywhere: bool = False) -> Iterator[str]:
             yield entry.task
 
 
+def at_hand(project: Project) -> Iterator[str]:
+    """This workspace's tasks and the isolated ones that were started from it, newest first."""
+    own = set(ids(project))
+    for id in ids(project, everywhere=True):
+        if id in own or origin_of(project.places.worktrees / id) == project.root:
+            yield id
+
+
 def find(project: Project, id: str | None, observer: Observer | None = None, *, dry: bool = False) -> Task:
-    """The named task, else the running one, else the latest."""
-    if not (id := id or project.runner() or next(ids(project), None)):
+    """The named task, else the one running here, else the latest. It comes with the workspace that it runs in.
+
+    A caller that holds this workspace means to act on its files, so it gets no task of another.
+    """
+    if not (id := id or _running_here(project) or next(ids(project) if project.held else at_hand(project), None)):
         raise UsageError(NO_TASKS)
-    return Task.load(project, id, observer, dry=dry)
+    if project.held:
+        _require_here(project, id)
+    return Task.load(project.open(project.places_of(id)), id, observer, dry=dry)
+
+
+def find_running(project: Project) -> str | None:
+    """The one task at hand that is running. Among several, a guess could reach the wrong one."""
+    running = list(filter(project.is_running, at_hand(project)))
+    if len(running) > 1:
+        raise UsageError(f"Several tasks are running ({', '.join(running)}). Name the one that you mean.")
+    return next(iter(running), None)
+
+
+def find_waiting(project: Project, id: str | None = None) -> Task:
+    """The named task, else the latest at hand that is neither finished nor running, else as `find`."""
+    idle = (other for other in at_hand(project) if not project.is_running(other))
+    return find(project, id or next((other for other in idle if not Task.load(project, other).state.finished), None))
 
 
 def find_unfinished(project: Project, id: str | None, observer: Observer | None = None) -> Task:
-    """The named task, else the running one, else the latest unfinished one, else the latest if it was not verified."""
-    own = list(ids(project))
-    unfinished = (task for task in (Task.load(project, other, observer) for other in own) if not task.state.finished)
-    task = (None if id or project.runner() else next(unfinished, None)) or find(project, id, observer)
-    if task.id not in own:
-        raise UsageError(f"Task {task.id} belongs to another worktree. Run this command there.")
+    """As `find_waiting`, for a caller that will run the task in this workspace."""
+    task = find_waiting(project, id or _running_here(project))
+    _require_here(project, task.id)
+    if task.id not in ids(project):
+        raise UsageError(_ELSEWHERE.format(task.id))
+    task.observer = observer or task.observer
+    return require_unverified(task)
+
+
+def find_listener(project: Project, id: str | None) -> Task:
+    """The task that an instruction is for: the named one, else the running one, else as `find_waiting`."""
+    return require_unverified(find_waiting(project, id or find_running(project)))
+
+
+def require_unverified(task: Task) -> Task:
     if task.state.ended and task.state.ended.status == "verified":
         raise UsageError(
             f'Task {task.id} is verified, so nothing is left to do. Start another with `holdfast run "GOAL"`.'
         )
     return task
+
+
+def has_started(project: Project, id: str) -> bool:
+    return next(project.ledger.entries(id), None) is not None
+
+
+def _running_here(project: Project) -> str | None:
+    """A runner takes the workspace a moment before it records its task."""
+    id = project.runner()
+    return id if id and has_started(project, id) else None
+
+
+def _require_here(project: Project, id: str) -> None:
+    if (places := project.places_of(id)) != project.places:
+        isolated = f"Task {id} has a worktree of its own. `holdfast apply {id}` verifies its result on your files."
+        raise UsageError(isolated if places.is_isolated else _ELSEWHERE.format(id))
 
 
 def say(task: Task, text: str) -> None:

@@ -18,6 +18,7 @@ class Collected:
     dropped_checkpoints: int
     within_quota: bool
     cache_freed: int = 0  # the part of `freed` that the sandbox's tool caches took
+    removed_worktrees: tuple[str, ...] = ()  # by task
 
 
 def collect(project: Project) -> Collected:

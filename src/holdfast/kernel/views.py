@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from holdfast.base.errors import UsageError
 from holdfast.base.files import write_atomically
 from holdfast.config.places import SHARED_FOLDER
 from holdfast.config.settings import Budget
@@ -15,6 +16,7 @@ from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
 from holdfast.ledger.events import TaskStarted
 from holdfast.ledger.values import Change, CheckResult, Contract, Finding, SymbolChange, Tree, Usage
+from holdfast.workspace import git
 from holdfast.workspace.symbols import diff_symbols, supported
 
 FILES_WITH_SYMBOLS = 20  # in the brief: the latest changed
@@ -36,7 +38,7 @@ class Report:
     usage: Usage
     cost: float | None
     digest: str
-    current: bool  # whether the files on disk still have that digest
+    current: bool  # whether the files on disk, or in `commit`, still have that digest
     changes: tuple[Change, ...]
     checks: tuple[CheckResult, ...]
     done: tuple[str, ...]
@@ -48,6 +50,9 @@ class Report:
     dead_ends: int = 0
     drift: tuple[Change, ...] = ()
     summary: str = ""  # the agent's own words, for each step that was accepted
+    branch: str | None = None  # with `commit`, the verified result of a task that ran in isolation or elsewhere
+    commit: str | None = None
+    worktree: str | None = None  # an isolated task's, while it is there
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,7 @@ class Difference:
 def status_and_reason(task: Task) -> tuple[str, str]:
     if ended := task.state.ended:
         return ended.status, ended.reason
-    if task.project.runner() == task.id:
+    if task.project.is_running(task.id):
         return "running", ""
     if task.state.host:
         return "open", f"It is a conversation in {task.state.host}."
@@ -70,12 +75,13 @@ def status_and_reason(task: Task) -> tuple[str, str]:
 
 def report(task: Task) -> Report:
     state, project = task.state, task.project
-    verdict, saved = state.verdict, bool(state.files.digest) and task.project.snapshots.has(state.files.digest)
+    verdict, saved = state.verdict, _is_saved(task)
     findings = verdict.findings if verdict else ()
     status, reason = status_and_reason(task)
-    drift = (
-        project.snapshots.changes(state.files.digest, project.snapshots.take()) if saved and status != "running" else ()
-    )
+    present = project.root.exists()
+    commit = git.result_of(project.checkout, task.id) if status == "verified" else None
+    at_rest = saved and present and status != "running" and not commit  # a result lives in its commit, not on disk
+    drift = project.snapshots.changes(state.files.digest, project.snapshots.take()) if at_rest else ()
     return Report(
         task=task.id,
         goal=state.goal,
@@ -86,7 +92,7 @@ def report(task: Task) -> Report:
         usage=state.usage,
         cost=state.cost,
         digest=state.files.digest,
-        current=saved and not drift,
+        current=bool(commit) or (saved and not drift),
         changes=task.changes() if saved else (),
         checks=tuple(result for _, result in state.results.values()),
         done=(*(done.step.title for done in state.done), *state.ticked),
@@ -98,7 +104,14 @@ def report(task: Task) -> Report:
         dead_ends=len(state.dead_ends),
         drift=drift,
         summary="\n".join(filter(None, (done.summary for done in state.done))),
+        branch=commit and git.branch_of(task.id),
+        commit=commit,
+        worktree=str(project.root) if present and project.places.is_isolated else None,
     )
+
+
+def _is_saved(task: Task) -> bool:
+    return bool(task.state.files.digest) and task.project.snapshots.has(task.state.files.digest)
 
 
 def diff_of(task: Task, files_with_symbols: int | None = FILES_WITH_SYMBOLS) -> Diff:
@@ -119,7 +132,7 @@ def _patch_of(task: Task) -> str:
 
 def difference(project: Project, id: str | None) -> Difference:
     """A task's own changes; for a checkpoint's id, or with no task at all, all changes since that checkpoint."""
-    if re.fullmatch(r"c\d+", id or "") or not (id or next(tasks.ids(project), None)):
+    if re.fullmatch(r"c\d+", id or "") or not (id or next(tasks.at_hand(project), None)):
         point = checkpoints.find(project, id)
         task = tasks.unrecorded(project, TaskStarted("", Contract(), Tree(point.digest)))
         task.observe("agent")
@@ -127,6 +140,8 @@ def difference(project: Project, id: str | None) -> Difference:
     else:
         task = tasks.find(project, id)
         since = task.id
+        if not _is_saved(task) and git.result_of(project.checkout, since):
+            raise UsageError(f"The snapshots of task {since} are not here. See `git show {git.branch_of(since)}`.")
     diff = diff_of(task, None)
     return Difference(since, diff.changes, diff.symbols, _patch_of(task))
 
@@ -136,11 +151,12 @@ def brief_of(task: Task) -> str:
     state = task.state
     budget = state.run.budget if state.run else Budget()
     status, reason = status_and_reason(task)
+    diff = diff_of(task) if _is_saved(task) else Diff((), ())
     pinned = "\n".join(map(rules.describe, state.contract.rules))
     parts = [
         f"# Task {task.id}",
         f"Status: {status}. {reason}".strip(),
-        render_brief(state, diff_of(task), Allowance(max(budget.prompt, Budget.prompt)).brief),
+        render_brief(state, diff, Allowance(max(budget.prompt, Budget.prompt)).brief),
         pinned and f"## Rules\n{pinned}",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"

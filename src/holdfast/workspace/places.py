@@ -99,6 +99,22 @@ def programs() -> list[Path]:
     return [Path(os.path.normpath(entry)) for entry in entries if os.path.isabs(entry) and os.path.exists(entry)]
 
 
+def is_environment(folder: Path) -> bool:
+    """Whether it holds installed dependencies."""
+    return folder.name == "node_modules" or any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
+
+
+def borrowed(origin: Path, copy: Path) -> list[Path]:
+    """What a copy still needs of its original: environments that it has none of, and what it has a link to."""
+    near = {*origin.iterdir(), *(folder for path in programs() for folder in (path, *path.parents))}
+    twins = {path: copy / path.relative_to(origin) for path in near if origin in path.parents and path.exists()}
+    return outermost(
+        path
+        for path, twin in twins.items()
+        if real(twin) == real(path) or path == real(sys.base_prefix) or (is_environment(path) and not twin.exists())
+    )
+
+
 def shown_from_tmp(needed: Iterable[Path]) -> list[Path]:
     """The entries of the machine's /tmp that hold something needed, and the user's newest."""
     tmp = real(TMP)

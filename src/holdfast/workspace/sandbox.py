@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.config.places import origin_of
 from holdfast.config.settings import SandboxSettings
 from holdfast.workspace import places
 from holdfast.workspace.places import RUN, TMP, real, within
@@ -68,11 +69,11 @@ class Sandbox:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
                     continue
-                _remove(folder / "temporary")
+                remove_tree(folder / "temporary")
                 try:
                     yield folder
                 finally:
-                    _remove(folder / "temporary")
+                    remove_tree(folder / "temporary")
                 return
 
     def wrapper(self, storage: Path, *, overlays: bool) -> list[str]:
@@ -146,8 +147,7 @@ class Sandbox:
             return {path: ["--tmpfs"] if path.is_dir() else ["--ro-bind", empty] for path in paths if path.exists()}
 
         self._shown = self._from_outside()
-        for path in self._shown:  # binding a link would show its target again, with nothing hidden in it
-            mounts[path] = ["--symlink", real(path)] if path.is_symlink() else ["--ro-bind-try", path]
+        mounts |= _show(self._shown)
         mounts |= self._cache_mounts(storage, overlays)
         git_is_open = real(self._root / ".git") in self._writable
         mounts |= _bind("--bind" if git_is_open else "--ro-bind", places.git_folders(self._root))
@@ -155,9 +155,32 @@ class Sandbox:
         mounts |= _bind("--ro-bind-try", [*self._readable, *self._sockets])
         mounts |= _bind("--bind", [self._root, *map(_ensure, self._writable)])
         mounts |= hide(self._state)
+        mounts |= self._stand_in(mounts)
         open_to_sockets = [self._root, *self._sockets]
         exposed = [path for path in places.bound_sockets() if _shows(mounts, path)]
         return mounts | hide([path for path in exposed if not within(path, open_to_sockets)])
+
+    def _stand_in(self, mounts: Mounts) -> Mounts:
+        """In an isolated task, paths into the user's checkout lead to the worktree.
+
+        Otherwise an editable install, or any other absolute path, would have the checks pass on the user's code.
+        """
+        origin = origin_of(self._root)
+        if not origin or not origin.is_dir() or origin in self._opened():
+            return {}
+        shown = _show([path for path in places.borrowed(origin, self._root) if path not in mounts])
+        kept = {*shown, *(path for path in mounts if origin in path.parents)}
+
+        def links(folder: Path, twin: Path) -> Iterator[tuple[Path, list[str | Path]]]:
+            for name in {name for side in (folder, twin) if side.is_dir() for name in os.listdir(side)}:
+                if (path := folder / name) in kept:
+                    continue
+                if any(path in inner.parents for inner in kept):
+                    yield from links(path, twin / name)
+                else:
+                    yield path, ["--symlink", twin / name]
+
+        return {origin: ["--tmpfs"], **shown, **dict(links(origin, self._root))}
 
     def _cache_mounts(self, storage: Path, overlays: bool) -> Mounts:
         """Writes go to a private layer, so no command can poison what the user's own builds read."""
@@ -184,7 +207,7 @@ def clear_caches(cache: Path) -> int:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             for layer in set(lock_file.parent.iterdir()) - {lock_file}:
                 freed += _size(layer)
-                _remove(layer)
+                remove_tree(layer)
                 freed -= _size(layer)
     return freed
 
@@ -218,6 +241,11 @@ def _bind(option: str, paths: Sequence[Path]) -> Mounts:
     return {path: [option, path] for path in paths}
 
 
+def _show(paths: Sequence[Path]) -> Mounts:
+    """Binding a link would show its target again, with nothing hidden in it."""
+    return {path: ["--symlink", real(path)] if path.is_symlink() else ["--ro-bind-try", path] for path in paths}
+
+
 def _shows(mounts: Mounts, path: Path) -> bool:
     """Whether the machine's own `path` is seen through the mounts."""
     holder = next((place for place in (path, *path.parents) if place in mounts), None)
@@ -236,7 +264,7 @@ def _ensure(path: Path) -> Path:
         raise UsageError(f"`sandbox.writable` names {path}, which cannot be made ({error.strerror}).") from error
 
 
-def _remove(folder: Path) -> None:
+def remove_tree(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():  # tests and Go leave read-only folders
         subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)

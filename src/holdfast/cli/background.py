@@ -1,0 +1,75 @@
+"""`follow`, `stop` and `apply`."""
+
+import sys
+from typing import Unpack
+
+import click
+
+from holdfast.cli.common import exit_with, json_option, say, show, task_argument
+from holdfast.cli.describe import block, change_lines, verdict_lines
+from holdfast.cli.progress import Lines, progress
+from holdfast.cli.running import conclude
+from holdfast.config.options import Options, as_flags
+from holdfast.context.brief import describe_result
+from holdfast.fleet import applying, background
+from holdfast.kernel.project import Project
+
+INTERRUPTED = 130
+
+
+@click.command()
+@task_argument
+@json_option
+def follow(task: str | None, as_json: bool) -> None:
+    """Watch a task until its run ends, and exit as it does.
+
+    TASK defaults to the newest running one, else the latest. Ctrl-C leaves it running.
+    """
+    try:
+        with Project() as project, progress(err=as_json) as view:
+            report = background.follow(project, task, view)
+    except KeyboardInterrupt:
+        say("\nThe task goes on. `holdfast stop` stops it.", err=True)
+        sys.exit(INTERRUPTED)
+    conclude(report, as_json)
+
+
+@click.command()
+@task_argument
+@json_option
+def stop(task: str | None, as_json: bool) -> None:
+    """Stop a running task, so that it can be resumed.
+
+    TASK may be left out while only one is running.
+    """
+    with Project() as project:
+        report = background.stop(project, task)
+    stopped = f"Task {report.task} is stopped. To go on: holdfast resume {report.task}"
+    show(as_json, report, stopped if report.status == "stopped" else f"Task {report.task} is {report.status} already.")
+
+
+@click.command()
+@click.argument("task")
+@click.option("--no-sandbox", is_flag=True, help="Run the checks unconfined.")
+@click.option("--allow-network", is_flag=True, help="Let the sandboxed checks use the network.")
+@json_option
+def apply(task: str, as_json: bool, **options: Unpack[Options]) -> None:
+    """Merge a task's result into your files, and verify it there.
+
+    Takes the change on the branch holdfast/TASK, and runs the task's frozen checks. Your index and branch are not
+    touched, and a conflict changes nothing. Exits as `run` does.
+    """
+    view = Lines(err=True)
+    with Project() as project:
+        done = applying.apply(project, task, as_flags(options), view.approve, view)
+    verdict = done.verdict
+    results = (f"{describe_result(result)}\n{result.diagnosis}".rstrip() for result in verdict.results)
+    kept = f"The change is in your files all the same. To take it out: holdfast rollback {done.undo}"
+    lines = [
+        *(block("Changed files", change_lines(done.changes)) or ["Your files had the change already."]),
+        *verdict_lines(results, verdict.violations, verdict.findings, verdict.remarks),
+        f"{done.status}: {done.reason}",
+        *[kept] * bool(done.changes and done.status != "verified"),
+    ]
+    show(as_json, done, "\n".join(lines))
+    exit_with(done.status)

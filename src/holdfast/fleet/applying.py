@@ -1,0 +1,130 @@
+"""Brings a task's result into the user's files, and verifies it there."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.base.text import listing
+from holdfast.fleet import isolation
+from holdfast.fleet.commits import Index, branch_of, commit_tree, git, run_git, scratch_index
+from holdfast.kernel import checkpoints, tasks, views
+from holdfast.kernel.acceptance import require_accepted
+from holdfast.kernel.commands import Approve, Commands, open_commands
+from holdfast.kernel.project import Project
+from holdfast.kernel.task import Observer, Task
+from holdfast.kernel.verdicts import reach_verdict, status_of, take_bearings
+from holdfast.ledger import events as ev
+from holdfast.ledger.store import NO_TASK
+from holdfast.ledger.values import Change, Status, Verdict
+from holdfast.workspace.git import result_of
+
+
+@dataclass(frozen=True)
+class Applied:
+    """`status` is the verdict on the user's files with the change in them. Rolling back to `undo` takes it out."""
+
+    task: str
+    status: Status
+    reason: str
+    commit: str
+    changes: tuple[Change, ...]
+    undo: str
+    verdict: Verdict
+
+
+def apply(
+    project: Project,
+    id: str,
+    flags: Mapping[str, Any] | None = None,
+    approve: Approve | None = None,
+    observer: Observer | None = None,
+) -> Applied:
+    """A conflict is an error, and changes nothing."""
+    task = tasks.find(project, id)
+    require_accepted(task)
+    base, commit = _result(project, isolation.settle(task, observer))
+    with project.exclusive(), open_commands(project, tasks.permissions(task, flags or {}), approve) as commands:
+        project.recover()
+        with scratch_index(project.root) as index:
+            merge = _merge(project, index, id, base, commit)
+            undo = checkpoints.checkpoint(project, f"before applying {id}")
+            trial = _trial(project, task, commands, observer)
+            if trial.state.files.digest != undo.digest:  # a check wrote something
+                merge = _merge(project, index, id, base, commit)
+            trial.observer.notice(f"Applying {branch_of(id)}. To undo it: holdfast rollback {undo.id}")
+            index.git("read-tree", "-m", "-u", *merge)
+        changes = trial.observe("agent")
+        accepted = tuple(finding for review in task.state.reviews for finding in review.findings)
+        trial.record(ev.Reviewed(project.tree(trial.state.files.digest), accepted))
+        verdict = reach_verdict(trial, commands, "all")
+        project.ledger.append(NO_TASK, ev.Checked("request", verdict))
+        return Applied(id, *status_of(trial, verdict), commit, changes, undo.id, verdict)
+
+
+def _result(project: Project, task: Task) -> tuple[str, str]:
+    """The commit that the task began from, and the one on its branch."""
+    if not (commit := result_of(project.root, task.id)):
+        status = views.status_and_reason(task)[0]
+        raise UsageError(
+            f"There is no branch {branch_of(task.id)}, and the task is {status}. Only a verified task that ran with "
+            f"--isolate, or on a worker, leaves one. See `holdfast status {task.id}`."
+        )
+    start = task.state.started.tree.head
+    leads_there = start and not run_git(project.root, "merge-base", "--is-ancestor", "--", start, commit).returncode
+    return start if start and leads_there else git(project.root, "rev-parse", f"{commit}^"), commit
+
+
+def _trial(project: Project, task: Task, commands: Commands, observer: Observer | None) -> Task:
+    """The task's contract, begun afresh on the user's files. What may go on failing is what fails on those."""
+    trial = tasks.unrecorded(project, ev.TaskStarted(task.state.goal, task.state.contract, project.tree()), observer)
+    trial.secrets |= task.secrets
+    if any(check.expect != "pass" for check in task.state.contract.checks):
+        take_bearings(trial, commands)
+        trial.state.environment_changed = trial.state.seq + 1
+    return trial
+
+
+def _merge(project: Project, index: Index, id: str, base: str, commit: str) -> tuple[str, str]:
+    """The tree of the user's files, and the tree with the task's change merged in."""
+    root, ours = project.root, index.take_files()
+    mine = commit_tree(root, ours, base, "The files before applying a task")
+    done = run_git(root, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", mine, commit)
+    if done.returncode > 1 or not done.stdout:
+        cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        raise HoldfastError(f"git cannot merge {branch_of(id)} ({cause}). `holdfast apply` needs git 2.38 or later.")
+    merged, *conflicts = os.fsdecode(done.stdout).removesuffix("\0").split("\0")
+    if done.returncode:
+        raise _refusal(id, base, f"conflicts with your files{f' in {listing(conflicts)}' * bool(conflicts)}")
+    fields = git(root, "diff-tree", "-r", "-z", "--name-status", ours, merged).split("\0")
+    kinds = dict(zip(fields[1::2], fields[::2], strict=False))
+    if endangered := _endangered(project, kinds):
+        raise _refusal(id, base, f"would overwrite what no checkpoint can save: {listing(endangered)}")
+    return ours, merged
+
+
+def _endangered(project: Project, kinds: Mapping[str, str]) -> Sequence[str]:
+    """Ignored files that stand in the way, which git would replace without a word, and oversized ones."""
+    added = (Path(path) for path, kind in kinds.items() if kind == "A")
+    blockers = {str(found) for path in added for found in _in_the_way(project.root, path)} - kinds.keys()
+    taken = (path for path, kind in kinds.items() if kind == "A" and _is_file(project.root / path))
+    return sorted({*blockers, *taken, *kinds.keys() & project.snapshots.unsaved(project.snapshots.take())})
+
+
+def _in_the_way(root: Path, path: Path) -> list[Path]:
+    """Files where a new file needs a folder, or inside a folder that it replaces."""
+    inside = () if (root / path).is_symlink() else (file.relative_to(root) for file in (root / path).rglob("*"))
+    return [other for other in (*path.parents, *inside) if _is_file(root / other)]
+
+
+def _is_file(path: Path) -> bool:
+    return path.is_symlink() or path.is_file()
+
+
+def _refusal(id: str, base: str, problem: str) -> HoldfastError:
+    return HoldfastError(
+        f"Nothing was changed: the result of task {id} {problem}. Undo or move your own change there and apply again; "
+        f"or commit your work and merge by hand with `git cherry-pick {base[:12]}..{branch_of(id)}`."
+    )

@@ -1,0 +1,229 @@
+"""Runs a task in a worktree of its own, and turns a verified result into a commit."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from holdfast.agent import runner
+from holdfast.agent.runner import Invocation
+from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.base.text import listing, one_line
+from holdfast.config.load import load_settings
+from holdfast.config.places import SHARED_FOLDER
+from holdfast.config.settings import Check, SandboxSettings, Settings
+from holdfast.fleet import leaks
+from holdfast.fleet.commits import branch_of, commit_tree, git, scratch_index
+from holdfast.fleet.worktrees import Busy, Worktree
+from holdfast.kernel import checkpoints, tasks, views
+from holdfast.kernel.project import MB, Project
+from holdfast.kernel.task import Observer, Task
+from holdfast.ledger.values import PlanStep
+from holdfast.workspace import sandbox
+from holdfast.workspace.git import resolve, result_of
+
+
+def run(
+    project: Project, goal: str, non_goals: Sequence[str], steps: Sequence[PlanStep], invocation: Invocation
+) -> views.Report:
+    """As `runner.run`, but the project's files are only read."""
+    _require_repository(project)
+    flags = {**invocation.flags, "agents": None}
+    settings = load_settings(project.places, flags, using=("isolate", "check", "task", "sandbox"))
+    worktree = Worktree(project, invocation.id or tasks.new_id())
+    with worktree.held():
+        if tasks.has_started(project, worktree.task):
+            raise UsageError(f"There is a task {worktree.task} already. Choose another id.")
+        try:
+            worktree.create(settings, invocation.observer)
+            _require_own_code(worktree, settings.sandbox, settings.check, steps)
+            runner.run(project.open(worktree.places), goal, non_goals, steps, replace(invocation, id=worktree.task))
+        finally:
+            if not tasks.has_started(project, worktree.task):
+                worktree.discard()
+        return views.report(_settle(tasks.find(project, worktree.task), worktree, invocation.observer))
+
+
+def resume(
+    project: Project, id: str | None, words: Sequence[str], accept_drift: bool, invocation: Invocation
+) -> views.Report:
+    """As `runner.resume`, for any task: an isolated one goes on in its worktree."""
+    task = tasks.find_waiting(project, id)
+    if not task.project.places.is_isolated:
+        return runner.resume(project, task.id, words, accept_drift, invocation)
+    worktree = Worktree(task.project, task.id)
+    with worktree.held():
+        task.catch_up()
+        if not _awaits_commit(task, worktree):
+            tasks.require_unverified(task)
+            if not worktree.ready:
+                worktree.bring_back(task, _set_up_settings(task, project), invocation.observer)
+            permissions = tasks.permissions(task, invocation.flags)
+            _require_own_code(worktree, permissions, task.state.contract.checks, task.state.plan)
+            if (report := runner.resume(task.project, task.id, words, accept_drift, invocation)).status != "verified":
+                return report
+        return views.report(_settle(task, worktree, invocation.observer))
+
+
+def settle(task: Task, observer: Observer | None = None) -> Task:
+    """Commit an isolated task's verified result, where a kill or a review has left that undone. Raises `Busy`."""
+    if not task.project.places.is_isolated:
+        return task
+    worktree = Worktree(task.project, task.id)
+    with worktree.held():
+        return _settle(task, worktree, observer or Observer())
+
+
+def collect(project: Project, observer: Observer) -> tuple[str, ...]:
+    """Remove the worktrees of finished tasks, unless they hold unsaved work. Returns those tasks."""
+    removed, room = list[str](), project.limits.snapshots_mb * MB
+    for record in sorted(project.places.worktrees.glob("*.json"), key=lambda file: -file.stat().st_mtime):
+        worktree = Worktree(project, record.stem)
+        was_there = worktree.root.exists()
+        with _told(observer), suppress(Busy), worktree.held(), Project(worktree.places) as its:
+            its.checkout = project.checkout
+            if not tasks.has_started(project, worktree.task):
+                if not (worktree.places.own / "snapshots").exists():  # else a ledger that was moved aside knew it
+                    worktree.discard()
+            elif (task := Task.load(its, worktree.task)).state.finished:
+                _commit_if_due(task, worktree, observer)
+                _tidy(task, worktree, observer)
+                # Each has a whole copy of the files, which only `diff` still needs once the result is a commit.
+                if _is_verified(task) and not worktree.root.exists() and (room := room - its.snapshots.size()) < 0:
+                    sandbox.remove_tree(worktree.places.own / "snapshots")
+        removed += [worktree.task] * (was_there and not worktree.root.exists())
+    return tuple(removed)
+
+
+@contextmanager
+def _told(observer: Observer) -> Iterator[None]:
+    try:
+        yield
+    except HoldfastError as error:
+        observer.notice(str(error))
+
+
+def _require_repository(project: Project) -> None:
+    if project.places.is_isolated:
+        raise UsageError(f"This is a task's worktree. Start the next task from your checkout, {project.checkout}.")
+    if not (project.root / ".git").exists() or not project.takes_snapshots:
+        raise UsageError(f"--isolate needs a project's git repository, and {project.root} is none. Run `git init`.")
+    if project.places.home.is_relative_to(project.root):
+        raise UsageError("--isolate keeps worktrees under HOLDFAST_HOME. Set it to a folder outside the checkout.")
+    if resolve(project.root, "refs/heads/holdfast"):
+        raise UsageError("Git cannot have the branch holdfast/TASK beside your branch `holdfast`. Rename yours.")
+
+
+def _require_own_code(
+    worktree: Worktree, permissions: SandboxSettings, checks: Sequence[Check], steps: Sequence[PlanStep]
+) -> None:
+    if not permissions.enabled or sandbox.unavailable():
+        commands = [*(check.run for check in checks), *(step.check for step in steps if step.check)]
+        leaks.require_none(worktree.checkout, worktree.root, commands)
+
+
+def _set_up_settings(task: Task, project: Project) -> Settings:
+    """The checkout's: the agent could have written the worktree's."""
+    return load_settings(project.places.beside(task.project.checkout), using=("isolate",))
+
+
+def _is_verified(task: Task) -> bool:
+    return task.state.ended is not None and task.state.ended.status == "verified"
+
+
+def _awaits_commit(task: Task, worktree: Worktree) -> bool:
+    """A missing branch is no sign of that: the user may have deleted it."""
+    return _is_verified(task) and resolve(worktree.checkout, worktree.start_ref) is not None
+
+
+def _settle(task: Task, worktree: Worktree, observer: Observer) -> Task:
+    task.catch_up()
+    if _commit_if_due(task, worktree, observer):
+        _tidy(task, worktree, observer)
+    return task
+
+
+def _commit_if_due(task: Task, worktree: Worktree, observer: Observer) -> bool:
+    if not _awaits_commit(task, worktree):
+        return False
+    if not worktree.ready:
+        worktree.bring_back(task, Settings(), observer)
+    start, branch = git(worktree.checkout, "rev-parse", worktree.start_ref), branch_of(task.id)
+    with task.project.exclusive(), _verified_files(task):
+        tree = _tree_of(task, worktree, start)
+    if not (taken := result_of(worktree.checkout, task.id)):
+        commit = commit_tree(worktree.checkout, tree, start, _message(task))
+        git(worktree.checkout, "update-ref", f"refs/heads/{branch}", commit, "")
+    elif resolve(worktree.checkout, f"{taken}^{{tree}}") != tree:
+        raise HoldfastError(f"The branch {branch} holds other work. Rename it, then run `holdfast resume {task.id}`.")
+    git(worktree.checkout, "update-ref", "-d", worktree.start_ref)
+    return True
+
+
+@contextmanager
+def _verified_files(task: Task) -> Iterator[None]:
+    """Set aside, for the block, whatever has been changed since the verdict."""
+    project, verified = task.project, task.state.files.digest
+    if project.snapshots.take() == verified:
+        yield
+        return
+    undo = checkpoints.checkpoint(project, "changes since the verdict")
+    try:
+        if left := project.snapshots.restore(verified).left:
+            raise HoldfastError(
+                f"{listing(left)} in {project.root} changed since the verdict, and is too large to set aside. "
+                f"Put it back, then run `holdfast resume {task.id}`."
+            )
+        yield
+    finally:
+        project.snapshots.restore(undo.digest)
+
+
+def _tree_of(task: Task, worktree: Worktree, start: str) -> str:
+    """The snapshots say what changed, since the verdict is about them: git would see caches too."""
+    snapshots, state = task.project.snapshots, task.state
+    paths = [change.path for change in snapshots.changes(state.started.tree.digest, state.files.digest)]
+    submodules = tuple(f"{path}/" for path in worktree.submodules(start))
+    if inside := [path for path in paths if path.startswith(submodules)]:
+        raise HoldfastError(
+            f"Task {task.id} is verified, but it changed a submodule ({listing(inside)}), which no commit of this "
+            f"repository can hold. Take the changes from {worktree.root}, or from `holdfast diff {task.id}`."
+        )
+    with scratch_index(worktree.root) as index:
+        index.git("read-tree", start)
+        tree = index.take(paths)
+    if snapshots.take() != state.files.digest:
+        raise HoldfastError(f"{worktree.root} changed while it was committed. Run `holdfast resume {task.id}`.")
+    return tree
+
+
+def _message(task: Task) -> str:
+    state = task.state
+    summary = "\n".join(filter(None, (done.summary for done in state.done)))
+    checks = (f"Verified-by: {one_line(check.name, 200)}" for check in state.contract.checks)
+    trailers = "\n".join([*checks, f"Holdfast-Task: {task.id}"])
+    return "\n\n".join(filter(None, [one_line(state.goal.strip().partition("\n")[0], 72), summary, trailers]))
+
+
+def _tidy(task: Task, worktree: Worktree, observer: Observer) -> None:
+    with task.project.exclusive():
+        if worktree.root.exists() and not worktree.partial and (unsaved := _unsaved(task)):
+            advice = f"Once you have what you need: git worktree remove --force {shlex.quote(str(worktree.root))}"
+            observer.notice(f"The worktree of task {task.id} is kept: {unsaved}. {advice}")
+        else:
+            worktree.remove()
+
+
+def _unsaved(task: Task) -> str | None:
+    """Why removing the worktree would lose something that neither the commit nor the snapshots hold."""
+    snapshots, state = task.project.snapshots, task.state
+    if changes := snapshots.changes(state.files.digest, snapshots.take()):
+        return f"{listing([change.path for change in changes])} changed after the task ended"
+    own = {change.path for change in snapshots.changes(state.started.tree.digest, state.files.digest)}
+    if not _is_verified(task) and (large := sorted(own.intersection(snapshots.unsaved(state.files.digest)))):
+        return f"no snapshot holds {listing(large)}"
+    if state.verdict and any(remark.kind == "uncovered" for remark in state.verdict.remarks):
+        return "the agent wrote ignored files there"
+    if git(task.project.root, "status", "--porcelain", "-uall", "--", SHARED_FOLDER, f":!{SHARED_FOLDER}/tasks"):
+        return f"files under {SHARED_FOLDER}/ changed"
+    return None

@@ -1,0 +1,137 @@
+"""An isolated task's git worktree: made, made again from its snapshots, and removed.
+
+It lies in the private state, where `git clean` does not reach and other tasks' sandboxes do not see it.
+"""
+
+import fcntl
+import json
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from holdfast.base.errors import UsageError
+from holdfast.base.files import write_atomically
+from holdfast.base.text import listing
+from holdfast.config.places import RECORD_VERSION, SETTINGS_FILE, SHARED_FOLDER, record_of
+from holdfast.config.settings import Settings
+from holdfast.fleet.commits import commit_tree, git, run_git, scratch_index, untracked
+from holdfast.fleet.dependencies import set_up
+from holdfast.kernel.project import Project
+from holdfast.kernel.task import Observer, Task
+from holdfast.workspace.git import resolve
+from holdfast.workspace.sandbox import remove_tree
+
+# A task is held to these even where git ignores them.
+_INSTRUCTIONS = (SETTINGS_FILE, "AGENTS.md", "CLAUDE.md", ".claude/rules/**/*.md", f"{SHARED_FOLDER}/profile.md")
+
+
+class Busy(UsageError):
+    """Another process has the worktree."""
+
+
+class Worktree:
+    def __init__(self, project: Project, task: str) -> None:
+        self.task = task
+        self.root = project.places.worktrees / task
+        self.places = project.places.beside(self.root)
+        self.start_ref = f"refs/holdfast/starts/{task}"  # keeps the first commit from `git gc` until there is a result
+        self.checkout = project.checkout
+        self._lock = self.root.with_name(f"{task}.lock")
+        self._unready = self.root.with_name(f"{task}.unready")  # while it is half made or half removed
+
+    @property
+    def ready(self) -> bool:
+        return (self.root / ".git").exists() and not self.partial
+
+    @property
+    def partial(self) -> bool:
+        return self._unready.exists()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """From before the worktree is made until its result is committed, which is longer than a runner lives."""
+        self.root.parent.mkdir(exist_ok=True)
+        with open(self._lock, "a") as lock:
+            for _ in range(20):
+                with suppress(BlockingIOError):
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                time.sleep(0.03)
+            else:
+                raise Busy(f"Task {self.task} is running. See `holdfast follow {self.task}`, or `holdfast stop`.")
+            yield
+
+    def create(self, settings: Settings, observer: Observer) -> None:
+        """From the checkout's files as they are. Its HEAD then holds all that was there before the task."""
+        record = {"version": RECORD_VERSION, "origin": str(self.checkout)}
+        write_atomically(record_of(self.root), json.dumps(record).encode())
+        self._add(_commit_if_changed(self.checkout, "Keep the work that was uncommitted when the task started"))
+        start = git(self.root, "rev-parse", "HEAD")
+        if settings.isolate.setup:
+            set_up(self.root, settings, observer)
+            start = _commit_if_changed(self.root, "Keep what the set-up command changed")
+            git(self.root, "reset", "--quiet", start)
+        git(self.checkout, "update-ref", self.start_ref, start)
+        nested = (path for path in untracked(self.checkout) if path.endswith("/"))
+        if absent := [*(path for path in self.submodules(start) if not (self.root / path / ".git").exists()), *nested]:
+            observer.notice(
+                f"Submodules and nested repositories are not copied: {listing(absent)}. "
+                "If the task needs a submodule, add `git submodule update --init` to `isolate.setup`."
+            )
+        self._unready.unlink()
+
+    def bring_back(self, task: Task, settings: Settings, observer: Observer) -> None:
+        """Make it again, with the files as the task left them."""
+        if self.root.exists() and not self.partial:
+            raise UsageError(f"{self.root} is no longer a git worktree. Move it aside, and it will be made again.")
+        observer.notice(f"The worktree of task {self.task} is gone. Making it again from the task's snapshots.")
+        self._add(task.state.started.tree.head or self.start_ref)
+        set_up(self.root, settings, observer)
+        task.project.snapshots.restore(task.state.files.digest)
+        self._unready.unlink()
+
+    def submodules(self, commit: str) -> list[str]:
+        rows = git(self.checkout, "ls-tree", "-r", "-z", commit).split("\0")
+        return [row.partition("\t")[2] for row in rows if row.startswith("160000 ")]
+
+    def remove(self) -> None:
+        """The task's snapshots stay."""
+        self._unready.touch()
+        remove_tree(self.root)
+        remove_tree(self.places.own / "cache")
+        with self._turn():
+            run_git(self.checkout, "worktree", "remove", "--force", str(self.root))  # fails if git has forgotten it
+
+    def discard(self) -> None:
+        """Leave no trace of one in which no task ever started."""
+        self.remove()
+        git(self.checkout, "update-ref", "-d", self.start_ref)
+        remove_tree(self.places.own)
+        for file in (record_of(self.root), self._unready, self._lock):
+            file.unlink(missing_ok=True)
+
+    def _add(self, commit: str) -> None:
+        self.remove()
+        with self._turn():
+            git(self.checkout, "worktree", "add", "--quiet", "--detach", str(self.root), commit)
+        for file in (file for pattern in _INSTRUCTIONS for file in self.checkout.glob(pattern) if file.is_file()):
+            name = file.relative_to(self.checkout)
+            if not (self.root / name).exists() and not run_git(self.checkout, "check-ignore", str(name)).returncode:
+                (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(file, self.root / name)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Git can trip over a worktree that another git is still registering."""
+        with open(self.root.with_name("git.lock"), "a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+
+def _commit_if_changed(root: Path, message: str) -> str:
+    head = resolve(root, "HEAD")
+    with scratch_index(root) as index:
+        tree = index.take_files()
+    return head if head and tree == resolve(root, f"{head}^{{tree}}") else commit_tree(root, tree, head, message)
