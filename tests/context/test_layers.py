@@ -91,7 +91,7 @@ def test_lines_that_the_latest_output_holds_are_repeated_only_if_they_have_chang
 
 def test_numbered_output_shows_a_region_of_its_file():
     output = "".join(f"{number:6}\ta line {number}\n" for number in range(30, 41))
-    region = results.region_shown("a.py", numbered("a", 100), output)
+    [region] = results.regions_shown("a.py", numbered("a", 100), output)
     assert (region.start, region.end) == (30, 40)
     assert "a.py" in results.viewed_words("nl -ba a.py | sed -n 30,40p")
 
@@ -207,3 +207,13 @@ def test_a_file_that_the_current_step_names_comes_back_however_long_ago_it_was_r
     for title, shown in (("Tidy up", False), ("Describe it in README.rst.", True)):
         state = state_after(*events, ev.Planned((PlanStep(title),)))
         assert ("readme line 20" in opening(state, files).opening) == shown
+
+
+def test_each_long_range_printed_in_the_shell_is_in_use_but_not_each_hit_of_a_search():
+    text = numbered("a", 200)
+    lines = text.split("\n")
+    output = "\n".join([*lines[9:40], "--", *lines[59:66], "--", *(f"{n + 1}:{lines[n]}" for n in range(99, 125))])
+    assert [(region.start, region.end) for region in results.regions_shown("a.py", text, output)] == [
+        (10, 40),
+        (100, 125),
+    ]

@@ -55,11 +55,11 @@ def _similar(task: Task, path: str) -> str:
 def note_files_viewed(task: Task, command: str, output: str) -> None:
     """Files that the agent read through the shell are in use too."""
     disk = task.project.disk
-    for word in results.viewed_words(command):
+    for word in dict.fromkeys(results.viewed_words(command)):
         try:
             path = disk.relative(word)
         except FileRefused:
             continue
         text = disk.text(path) if os.path.isfile(disk.root / path) else None
-        if text and (region := results.region_shown(path, text, output)):
-            task.record(Saw(region))
+        if text:
+            task.record(*map(Saw, results.regions_shown(path, text, output)))

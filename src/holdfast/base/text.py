@@ -54,3 +54,8 @@ def fenced(text: str) -> str:
 def lines_of(text: str) -> list[str]:
     """Lines as an editor numbers them: a form feed, unlike in `str.splitlines`, ends none."""
     return text.removesuffix("\n").split("\n") if text else []
+
+
+def unnumbered(text: str) -> str:
+    """Without the line numbers that `cat -n` and `grep -n` put in front."""
+    return re.sub(r"(?m)^ *\d+[\t:-]", "", text)

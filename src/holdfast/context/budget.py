@@ -51,7 +51,12 @@ class Allowance:
 
     @property
     def read(self) -> int:
-        return min(24_000, self.share(0.20))
+        return min(24_000, self.share(0.40))
+
+    @property
+    def answer(self) -> int:
+        """For output that is itself the answer, as that of grep is."""
+        return min(12_000, self.share(0.25))
 
     @property
     def output(self) -> int:

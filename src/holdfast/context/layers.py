@@ -16,9 +16,12 @@ from holdfast.context.prompt import Assistant, Message, Prompt, ToolResult, Tool
 from holdfast.context.recent import render_recent, unseen_bytes
 from holdfast.ledger.events import EpochOpened, Told
 from holdfast.ledger.state import Epoch, State, Use
+from holdfast.ledger.values import Region
 
 SEEN_STEPS_BYTES = 6000  # for steps that the model has seen; beyond this, files are the better use of the room
-FRAMING_BYTES = 400  # headings and closing lines
+LEFT_OUT_BYTES = 400
+FRAMING_BYTES = 700  # headings and closing lines
+SMALL_CEILING = 32_000  # below it, a model that reads all it needs before it edits never gets to edit
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,7 @@ def open_epoch(
         _section(wording.PATH_RULES.rstrip(":"), "\n".join(path_rules)),
         _section("Files in use, as they are on disk now", shown),
         failure,
-        _closing(state, {region.path for region in regions}, focus),
+        _closing(state, setting.ceiling, regions, focus),
     )
     texts = {"stable": system, "profile": profile, "task": brief, "evidence": evidence}
     layers = {name: tokens(size(text) + setting.tool_bytes * (name == "stable")) for name, text in texts.items()}
@@ -126,13 +129,16 @@ def _uses(state: State) -> dict[str, list[Use]]:
     }
 
 
-def _closing(state: State, paths: set[str], focus: Focus | None) -> str:
-    if not focus:
-        left = [path for path in reversed(state.files.uses) if path not in paths]
-        return _join(
-            wording.CONTINUE * bool(paths), wording.LEFT_OUT.format(paths=clip(listing(left, 5), 200)) * bool(left)
-        )
-    return wording.TEXT_ASK_ONE.format(path=min(paths)) if len(paths) == 1 and focus.failure else wording.TEXT_ASK
+def _closing(state: State, ceiling: int, regions: Sequence[Region], focus: Focus | None) -> str:
+    paths = {region.path for region in regions}
+    if focus:
+        return wording.TEXT_ASK_ONE.format(path=min(paths)) if len(paths) == 1 and focus.failure else wording.TEXT_ASK
+    left = clip(listing(list(working_set.left_out(state.files.uses, regions)), 8), LEFT_OUT_BYTES)
+    return _join(
+        wording.CONTINUE * bool(paths),
+        wording.LEFT_OUT.format(paths=left) * bool(left),
+        wording.SMALL.format(lines=ceiling // 2000 * 100) * (ceiling < SMALL_CEILING),
+    )
 
 
 def _steady(setting: Setting, required: int) -> float:

@@ -10,6 +10,7 @@ from holdfast.ledger.state import Turn
 from holdfast.ledger.values import Call
 
 DETAILED_STEPS = 3
+USEFUL_BYTES = 600  # a shorter piece of a long result tells nothing
 
 
 def call_line(call: Call) -> str:
@@ -77,6 +78,8 @@ def _result(call: Call, result: CallFinished, seq: int, limit: int) -> str:
     if _is_file(call, result):  # the working set has the text as it is now; an older copy would mislead
         first, *rest = result.text.split("\n")
         return " ".join([first, *(line for line in rest[-1:] if line.startswith("[cut;"))])
-    if limit >= min(300, size(result.text)):
+    if limit >= min(USEFUL_BYTES, size(result.text)):
         return clip(result.text, limit, f"read e{seq}")
+    if result.ok and size(result.text) > USEFUL_BYTES:
+        return f"{one_line(result.text.partition(chr(10))[0], 80)} [cut; read e{seq}]"
     return clip(one_line(result.text, 400), 160 if result.ok else 300, f"read e{seq}")

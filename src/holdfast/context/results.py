@@ -1,11 +1,10 @@
 """How much of a file or of a command's output enters the prompt, and in what form."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, groupby, pairwise
 
-from holdfast.base.text import clip, lines_of, size
+from holdfast.base.text import clip, lines_of, size, unnumbered
 from holdfast.context.budget import Allowance, result_room
 from holdfast.context.files import fingerprint
 from holdfast.diagnostics.commands import is_answer
@@ -16,7 +15,8 @@ from holdfast.workspace.symbols import outline
 
 SMALL_OUTLINE = 8  # symbols; with fewer, the outline tells little, so the first page comes with it
 VIEWERS = ("cat", "head", "tail", "sed", "nl", "grep", "rg")
-_NUMBER = re.compile(r"^ *\d+[\t:-]", re.MULTILINE)
+SHORTEST_RUN = 5  # lines in a row that count as a look at a file
+FURTHER_RUN = 20  # and as one more look in the same output, which the hits of a search would not reach
 
 
 def read_room(state: State, allowance: Allowance) -> int:
@@ -24,9 +24,7 @@ def read_room(state: State, allowance: Allowance) -> int:
 
 
 def output_room(state: State, allowance: Allowance, command: str = "") -> int:
-    """Output that is itself the answer, as that of grep is, gets more than a log."""
-    wanted = max(allowance.output, allowance.read // 2) if is_answer(command) else allowance.output
-    return min(wanted, result_room(state, allowance))
+    return min(allowance.answer if is_answer(command) else allowance.output, result_room(state, allowance))
 
 
 def view(path: str, text: str, start: int | None, end: int | None, limit: int) -> tuple[str, Region | None]:
@@ -53,7 +51,8 @@ def _outline(path: str, text: str, limit: int) -> str:
     rows = [
         f"{s.start}-{s.end} {'  ' * s.name.count('.')}{clip(s.signature, 110)}" for s in outline(path, text.encode())
     ]
-    header = f"[output for {path}: it has {len(lines_of(text))} lines, so this is its outline; give `start` and `end`]"
+    extent = f"its {len(lines_of(text))} lines do not fit in the room that is left"
+    header = f"[output for {path}: {extent}, so this is its outline; give `start` and `end`]"
     return clip("\n".join([header, *rows]), limit, "find the rest with `pattern`") if rows else ""
 
 
@@ -63,13 +62,13 @@ def viewed_words(command: str) -> Iterator[str]:
         yield from words[-8:] if program in VIEWERS else ()
 
 
-def region_shown(path: str, text: str, output: str) -> Region | None:
-    """The longest run of the file's lines that the output holds."""
-    printed = {*output.split("\n"), *_NUMBER.sub("", output).split("\n")}
-    best, start = (1, 0), 1
-    for number, line in enumerate(lines := lines_of(text), 1):
-        if line not in printed:
-            start = number + 1
-        elif number - start > best[1] - best[0]:
-            best = (start, number)
-    return Region(path, *best, fingerprint(text)) if best[1] - best[0] + 1 >= min(5, len(lines)) else None
+def regions_shown(path: str, text: str, output: str) -> list[Region]:
+    """The longest runs of the file's lines that the output holds."""
+    lines, mark = lines_of(text), fingerprint(text)
+    if len(lines) < SHORTEST_RUN:
+        return [Region(path, 1, len(lines), mark)] if text.strip() in unnumbered(output) else []
+    printed = {*pairwise(output.split("\n")), *pairwise(unnumbered(output).split("\n"))}
+    groups = groupby(enumerate(pairwise(lines), 1), key=lambda pair: pair[1] in printed)
+    runs = sorted(([number for number, _ in group] for shown, group in groups if shown), key=len, reverse=True)
+    looks = (run for run in runs if len(run) + 1 >= (SHORTEST_RUN if run is runs[0] else FURTHER_RUN))
+    return [Region(path, run[0], run[-1] + 1, mark) for run in looks]

@@ -31,8 +31,12 @@ Never change the tests. The checks run after each change."""
 TEXT_ASK = "Reply with the path and the corrected content of the file that needs to change."
 TEXT_ASK_ONE = "The code in {path} is wrong. Rewrite it to fix this. Reply with the new file in one code fence."
 TEXT_NUDGE = "Your last reply held no file in a code fence, so nothing changed."
-CONTINUE = "Go on from here. The lines above are current: there is no need to read them again."
+CONTINUE = "Go on from here. The lines shown above are current."
 LEFT_OUT = "Used earlier but not shown; `read` them if you need them: {paths}"
+SMALL = (
+    "Your context holds only about {lines} lines of code at a time. So take a few files at a time: "
+    "read what one edit needs, and make it before you read on."
+)
 RESTARTED = "The run stopped at this point and has been started again. Any background job was ended."
 HELPER_DONE = "Give your answer, in `summary`."
 
@@ -47,7 +51,7 @@ TRUNCATED = "Your reply was cut at the output limit. Work in smaller pieces, suc
 REBUILD = (
     "Your context is nearly full and will soon be rebuilt. With your next reply, `note` anything you have learnt "
     "and still need that is not in the plan or your notes yet, and from then on note as you go. "
-    "Other calls run as usual."
+    "Other calls run as usual: make the edits that you are ready for now."
 )
 USER_SAID = "The user says (this overrides anything earlier that conflicts with it):\n{text}"
 FOREIGN = "Someone else changed these files; read them again before you rely on them, and keep their changes: {paths}"

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
-from holdfast.base.text import fenced, lines_of, size
+from holdfast.base.text import fenced, lines_of, size, unnumbered
 from holdfast.context.files import Files, fingerprint
 from holdfast.ledger.state import Use
 from holdfast.ledger.values import Region
@@ -33,6 +33,9 @@ class _File:
         first, last = max(1, region.start - margin), min(len(self.lines), region.end + margin)
         return range((first - 1) // BLOCK, (last - 1) // BLOCK + 1) if first <= last else range(0)
 
+    def inner_blocks(self, region: Region) -> range:
+        return range(math.ceil((region.start - 1) / BLOCK), min(len(self.lines), region.end) // BLOCK)
+
     def cost(self, block: int) -> int:
         """The bytes that keeping it adds: its text, and a header unless it joins its neighbours."""
         text = self.offsets[min((block + 1) * BLOCK, len(self.lines))] - self.offsets[block * BLOCK]
@@ -52,7 +55,7 @@ def select(
     latest = {path: max(use.step for use in group) for path, group in uses.items() if group}
     paths = sorted(sorted(latest, key=latest.__getitem__)[-FILES:])
     opened = [_File(path, text) for path in paths if (text := files.text(path))]
-    now = max(latest.values(), default=0)
+    now, elsewhere = max(latest.values(), default=0), elsewhere + unnumbered(elsewhere)
     ranked = [
         (rank, block, file) for file in opened for block, rank in _ranks(file, uses[file.path], now, elsewhere).items()
     ]
@@ -68,19 +71,29 @@ def _ranks(file: _File, uses: Sequence[Use], now: int, elsewhere: str) -> dict[i
     """The latest step's lines come first. Then those used often and lately, above all in files that were edited."""
     heat: dict[int, float] = defaultdict(float)
     of_file = EDITED_FILE if any(use.edited for use in uses) else 1
+    held = [use for use in uses if _is_held(file, use.region, elsewhere)]
+    uses = [use for use in uses if use.edited or use not in held]
     for use in uses:
         used, weight = file.blocks(use.region), of_file / (1 + (now - use.step) / FADING)
         for block in file.blocks(use.region, MARGIN):
             heat[block] += weight * ((EDIT if use.edited else 1) if block in used else NEARBY)
     fresh = {block for use in uses if use.step == now for block in file.blocks(use.region)}
-    repeated = {block for use in uses for block in _held(file, use.region, elsewhere)}
+    repeated = {block for use in held for block in file.inner_blocks(use.region)}
     return {block: (block in fresh, worth) for block, worth in heat.items() if worth > COLD and block not in repeated}
 
 
-def _held(file: _File, region: Region, elsewhere: str) -> range:
-    """The blocks inside a region, if the text holds all of it as it is now, as a file printed in the shell may."""
-    lines = file.lines[(above := region.start - 1) : region.end]
-    return range(math.ceil(above / BLOCK), (above + len(lines)) // BLOCK) if "\n".join(lines) in elsewhere else range(0)
+def _is_held(file: _File, region: Region, elsewhere: str) -> bool:
+    """Whether the text holds all of a region as it is now, as it may of a file printed in the shell."""
+    return "\n".join(file.lines[region.start - 1 : region.end]) in elsewhere
+
+
+def left_out(uses: Mapping[str, Sequence[Use]], shown: Sequence[Region]) -> Iterator[str]:
+    """Each file with the lines that were used and are not shown, the latest first, so that one `read` gets them."""
+    for path in reversed(list(uses)):
+        kept = [region for region in shown if region.path == path]
+        spans = dict.fromkeys((use.region.start, use.region.end) for use in reversed(uses[path]))
+        if lost := [f"{a}-{b}" for a, b in spans if not any(one.start <= a and b <= one.end for one in kept)]:
+            yield f"{path} {' '.join(lost[:3])}"
 
 
 def _render(region: Region, file: _File) -> str:

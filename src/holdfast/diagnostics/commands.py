@@ -52,7 +52,8 @@ def _shows(words: list[str]) -> bool:
     name, *arguments = words
     if name == "git":
         return _git_subcommand(arguments) in _GIT_VIEWS
-    return (name in _VIEWERS or name in _SEARCHERS or "--help" in arguments) and not (name == "env" and arguments)
+    asks = "--help" in arguments or "--version" in arguments
+    return (name in _VIEWERS or name in _SEARCHERS or asks) and not (name == "env" and arguments)
 
 
 def _git_subcommand(arguments: list[str]) -> str:

@@ -84,8 +84,8 @@ class RecordedTools:
             previous=self._failures.get(command) if command else None,
         )
         self._failures[command] = [item.key for item in diagnosis.diagnostics]
-        for word in results.viewed_words(command):
+        for word in dict.fromkeys(results.viewed_words(command)):
             path = relative(word, self._folder, call.folder)
-            if (text := self.files.text(path)) and (region := results.region_shown(path, text, diagnosis.text)):
-                self._record(ev.Saw(region))
+            if text := self.files.text(path):
+                self._record(*map(ev.Saw, results.regions_shown(path, text, diagnosis.text)))
         return Outcome(Exit(call.exit_code or 0, 0), f"o{self._state.seq}", diagnosis, "").report()
