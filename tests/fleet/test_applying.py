@@ -2,6 +2,8 @@ import pytest
 
 from holdfast import HoldfastError, UsageError
 from holdfast.fleet.commits import branch_of, commit_files
+from holdfast.kernel.project import Project
+from holdfast.ledger.events import Imported
 from support.box import BUGGY, CHECK, FIX, FIXED, TESTS, done, shell, write
 from support.isolated import apply, everything, git_state, isolate
 
@@ -75,3 +77,8 @@ def test_the_branch_and_the_ledger_are_enough(box):
     box.put({"calc.py": BUGGY})
     assert apply(box, task).status == "verified"
     assert box.get("calc.py") == FIXED
+
+    with Project(box.root) as project:
+        project.ledger.append(task, Imported("task.holdfast", 0))
+    with pytest.raises(UsageError, match="not accepted"):
+        apply(box, task)

@@ -6,9 +6,8 @@ It lies in the private state, where `git clean` does not reach and other tasks' 
 import fcntl
 import json
 import shutil
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from holdfast.base.errors import UsageError
@@ -18,7 +17,7 @@ from holdfast.config.places import RECORD_VERSION, SETTINGS_FILE, SHARED_FOLDER,
 from holdfast.config.settings import Settings
 from holdfast.fleet.commits import commit_tree, git, run_git, scratch_index, untracked
 from holdfast.fleet.dependencies import set_up
-from holdfast.kernel.project import Project
+from holdfast.kernel.project import Project, take_lock
 from holdfast.kernel.task import Observer, Task
 from holdfast.workspace.git import resolve
 from holdfast.workspace.sandbox import remove_tree
@@ -54,12 +53,7 @@ class Worktree:
         """From before the worktree is made until its result is committed, which is longer than a runner lives."""
         self.root.parent.mkdir(exist_ok=True)
         with open(self._lock, "a") as lock:
-            for _ in range(20):
-                with suppress(BlockingIOError):
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                time.sleep(0.03)
-            else:
+            if not take_lock(lock):
                 raise Busy(f"Task {self.task} is running. See `holdfast follow {self.task}`, or `holdfast stop`.")
             yield
 

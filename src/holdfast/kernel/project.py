@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 from urllib.parse import unquote_to_bytes
 
 from holdfast.base.errors import HoldfastError, UsageError
@@ -61,7 +61,7 @@ class Project:
 
     def places_of(self, task: str) -> Places:
         """Of the workspace in which the task runs; this one's, if that is none of the repository's here."""
-        for (uri,) in self.ledger.query("SELECT workspace FROM events WHERE task = ? ORDER BY seq LIMIT 1", [task]):
+        if uri := self.ledger.workspace_of(task):
             places = self.places.beside(Path(os.fsdecode(unquote_to_bytes(uri.removeprefix("file://")))))
             if places.is_isolated or (places.root.is_dir() and places.own.is_dir()):
                 return places
@@ -114,12 +114,7 @@ class Project:
     def exclusive(self, task: str = "") -> Iterator[None]:
         """Be the workspace's one runner. The lock goes with the process, however that ends."""
         with open(self._lock, "a+") as lock:
-            for _ in range(10):  # `runner` holds it for an instant
-                with suppress(BlockingIOError):
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                time.sleep(0.03)
-            else:
+            if not take_lock(lock):
                 holder = f"task {name}" if (name := self.runner()) else "another Holdfast command"
                 raise UsageError(
                     f"This workspace is in use by {holder}. Wait for it, end it with `holdfast stop`, "
@@ -142,6 +137,16 @@ class Project:
     def is_running(self, task: str) -> bool:
         """In whichever workspace."""
         return _runner(self.places_of(task)) == task
+
+
+def take_lock(file: IO[str]) -> bool:
+    """Waits a little, since one who only looks holds it for an instant."""
+    for _ in range(10):
+        with suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        time.sleep(0.03)
+    return False
 
 
 def _runner(places: Places) -> str | None:
