@@ -1,10 +1,14 @@
 """Two machines: clones of one repository, each with a state folder of its own."""
 
+import contextlib
 import functools
 import hashlib
 import json
 import os
 
+from click.testing import CliRunner
+
+from holdfast.cli.app import app
 from holdfast.fleet.export import export_task, import_task
 from holdfast.kernel.project import Project
 from support.box import Box
@@ -29,6 +33,11 @@ class Machine(Box):
 
     def project(self):
         return Project(self.root)
+
+    def command(self, *arguments):
+        """As `cli`, without the cost of a process."""
+        with contextlib.chdir(self.root):
+            return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
     def export(self, id=None, name="task.holdfast", **options):
         with self.project() as project:

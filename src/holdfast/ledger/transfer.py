@@ -22,7 +22,9 @@ class OutputRow:
 
 
 def outputs_of(ledger: Ledger, task: str) -> list[OutputRow]:
-    rows = ledger.query("SELECT 'o' || id, command, ifnull(failures, 'null') FROM outputs WHERE task = ?", (task,))
+    """Oldest first."""
+    sql = "SELECT 'o' || id, command, ifnull(failures, 'null') FROM outputs WHERE task = ? ORDER BY id"
+    rows = ledger.query(sql, (task,))
     found = [(id, command, json.loads(failures)) for id, command, failures in rows]
     return [OutputRow(id, task, command, None if keys is None else tuple(keys)) for id, command, keys in found]
 

@@ -50,9 +50,9 @@ def test_no_door_runs_or_changes_a_task_before_it_is_accepted(a, b):
     assert not (b.outside / "ran").exists()
     assert b.api.status().status == "stopped"
 
-    refusal = b.cli("trust", task)
-    assert (refusal.returncode, f"check: {TELLING!r}" in refusal.stderr) == (2, True)
-    assert b.cli("trust", task, "--yes").returncode == 0
+    refusal = b.command("trust", task)
+    assert (refusal.exit_code, f"check: {TELLING!r}" in refusal.stderr) == (2, True)
+    assert b.command("trust", task, "--yes").exit_code == 0
     assert b.resume(done()).status == "verified"
     assert (b.outside / "ran").exists()
 
@@ -147,14 +147,8 @@ def test_a_review_does_not_turn_imported_results_into_a_pass(a, b):
     assert a.run(FIX, shell("rm test_calc.py"), done(), done("It is obsolete.")).status == "needs_review"
     task = b.take(a.export(), accept=True, restore=True).task
     with b.project() as project:
-        verification.accept_findings(Task.load(project, task))
+        verification.accept_findings(found := Task.load(project, task))
+    assert found.state.files.windows == []  # or the agent would answer for what was installed here meanwhile
     assert b.api.status().status == "unverified"
     b.api.verify()
     assert b.api.status().status == "verified"
-
-
-def test_work_done_elsewhere_is_not_blamed_for_files_written_here_meanwhile(a, b):
-    a.run(shell("true"))
-    task = b.take(a.export()).task
-    with b.project() as project:
-        assert Task.load(project, task).state.files.windows == []

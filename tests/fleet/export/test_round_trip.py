@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -45,9 +46,9 @@ def test_a_task_stopped_in_mid_plan_is_finished_on_another_machine(a, b):
     )
     assert (first.status, first.done, first.dead_ends) == ("stopped", ("Notes",), 1)
     file = a.outside / "task.holdfast"
-    assert a.json("export", "-o", file)["task"] == first.task
+    assert json.loads(a.command("export", "-o", file, "--json").stdout)["task"] == first.task
 
-    imported = busy(b).json("import", file, "--accept", "--restore")
+    imported = json.loads(busy(b).command("import", file, "--accept", "--restore", "--json").stdout)
     assert imported["accepted"]
     assert not imported["files"]["drift"]
     assert b.get("draft.txt") == "half-way\n"
@@ -84,6 +85,9 @@ def test_ids_lead_to_the_same_things_there_and_back(a, b):
     calls = [reply["calls"][0]["args"] for reply in b.events("Replied")]
     assert f'"{output}"' in calls[1]
     assert calls[3] == '{"path": "o2", "new": "see `read o2`\\n"}'
+
+    with b.project() as project:
+        assert [command for _, command in project.outputs.of_task(task)] == ["rm o2", "seq 100000 103000", QUICK]
 
     b.resume(shell("echo from b"))
     later = b.events("Ran")[-1]["output"]
@@ -164,7 +168,7 @@ def test_a_restore_can_be_undone_and_spares_ignored_files(a, b):
 
 def test_without_a_restore_the_files_stay_and_resume_meets_drift(a, b):
     a.run(FIX)
-    said = b.cli("import", a.export(), "--accept")
+    said = b.command("import", a.export(), "--accept")
     assert "--restore" in said.stdout
     assert f"check: {QUICK!r}" in said.stderr
     report = b.resume(done())

@@ -50,7 +50,7 @@ def test_a_check_waits_for_its_secret(a, b):
         acceptance.supply_secrets(found := Task.load(project, task), ["something else"])
         with pytest.raises(UsageError, match="--command"):
             acceptance.accept(found)
-    assert b.cli("trust", task, "--yes", "--command", CHECK).returncode == 0
+    assert b.command("trust", task, "--yes", "--command", CHECK).exit_code == 0
     assert b.resume(done()).status == "verified"
     assert b"hunter22" not in b.export().read_bytes()
 
