@@ -12,7 +12,7 @@ import sys
 from holdfast.evals.baseline import Score, Scores, Summary
 from holdfast.evals.gate import decide
 
-TRIALS = 1000
+TRIALS = 500
 NAMES = ("a", "b", "c")
 SIZES = ((2, 5), (5, 3), (10, 5), (20, 5), (20, 10))  # cases, repeats
 DROPS = {

@@ -24,8 +24,10 @@ jobs:
         with:
           python-version: "3.12"
       - name: Install Holdfast and its sandbox
+        env:
+          HOLDFAST: ${{ vars.HOLDFAST }} # a repository variable: a wheel's URL, or git+URL@TAG
         run: |
-          pip install holdfast-agent
+          pip install "$HOLDFAST"
           sudo apt-get update
           sudo apt-get install -y bubblewrap
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0

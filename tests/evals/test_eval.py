@@ -176,6 +176,12 @@ def test_a_broken_set_up_or_a_crash_is_an_error(bench, monkeypatch):
     assert not bench.left()
 
 
+def test_a_route_is_no_fallback(bench):
+    model = {"use": bench.box.script(done()), "routes": {"plan": bench.box.script(FIX)}}
+    bench.write({"checks": ["true"]}, model=model)
+    assert len(bench.json(code=0)["tested"]["models"]) == 2
+
+
 def test_mistakes_show_before_any_run(bench):
     def refusal(*arguments, **case):
         bench.write(case, model=bench.box.script())

@@ -40,6 +40,14 @@ def test_more_gated_assertions_each_need_more_evidence():
     assert not failures(now, baseline, names)
 
 
+def test_assertions_that_always_pass_cost_no_power():
+    def with_steady(passed):
+        (case,) = summary([10], 10, ("b", "c", "d")).cases
+        return Summary(1, (Scores(case.id, (Score("a", "", passed, 10), *case.assertions)),))
+
+    assert failures(with_steady(5), with_steady(10), ["a", "b", "c", "d"])
+
+
 def test_with_too_few_runs_it_says_so_and_excuses_no_fall():
     baseline = summary([2], 2)
     assert "too few runs to tell a drop from noise (it takes 4 repeats" in failures(summary([1], 2), baseline)[None]

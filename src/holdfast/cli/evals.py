@@ -1,6 +1,5 @@
 """`eval`."""
 
-import signal
 import sys
 from pathlib import Path
 from typing import Unpack
@@ -14,7 +13,9 @@ from holdfast.config.options import Options, as_flags
 from holdfast.evals import carrying, plans, reports, trials
 from holdfast.evals.baseline import Summary, read_baseline, summarise, write_baseline
 from holdfast.evals.evaluation import EXIT_CODES, Evaluation, conclude
+from holdfast.evals.results import Run
 from holdfast.evals.suite import read_suite, select
+from holdfast.fleet.background import stop_on_signals
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT, _AMOUNT = click.IntRange(min=1), click.FloatRange(min=0, min_open=True)
@@ -31,6 +32,7 @@ def _one(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tupl
 @click.option("--case", "patterns", multiple=True, metavar="GLOB", help="Run only the cases with such an id.")
 @click.option("--repeats", type=_COUNT, metavar="N", help="Runs of each case. Default: the suite's.")
 @click.option("--jobs", type=_COUNT, default=4, metavar="N", help="Runs at a time. Default: 4.")
+@click.option("--fleet", is_flag=True, help="Submit the runs to workers, and judge them here.")
 @click.option("--baseline", type=_FILE, help="Fail only on a drop from these saved results.")
 @click.option("--save-baseline", type=_FILE, help="Save the results, for --baseline.")
 @click.option("--junit", type=_FILE, help="Also write JUnit XML.")
@@ -48,6 +50,7 @@ def evaluate(
     patterns: tuple[str, ...],
     repeats: int | None,
     jobs: int,
+    fleet: bool,
     baseline: Path | None,
     save_baseline: Path | None,
     junit: Path | None,
@@ -66,18 +69,17 @@ def evaluate(
     """
     suite, earlier = select(read_suite(path), patterns), read_baseline(baseline) if baseline else None
     _require_free(junit, save_baseline)
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
+    stop_on_signals()
     try:
         with plans.planned(suite, as_flags(options)) as planned:
-            plans.require_workers(planned)
-            repeats = repeats or suite.repeats
-            runs = trials.run_all(
-                planned, repeats, jobs, carrying.locally, keep, lambda run: say(reports.progress_line(run), err=True)
-            )
+            carrier = _carrier(planned, fleet)
+            runs = trials.run_all(planned, repeats or suite.repeats, jobs, carrier, keep, _progress)
     except KeyboardInterrupt:
         raise _Interrupted("Interrupted. The runs under way were ended, and their copies removed.") from None
+    except UsageError:
+        raise
+    except (HoldfastError, OSError) as error:
+        raise _NoVerdict(str(error)) from error
     now = summarise(suite, runs)
     found = conclude(suite, runs, now, earlier)
     show(as_json, found, reports.text_of(found))
@@ -88,8 +90,25 @@ def evaluate(
     sys.exit(EXIT_CODES[found.status])
 
 
+class _NoVerdict(HoldfastError):
+    exit_code = EXIT_CODES["error"]
+
+
 class _Interrupted(HoldfastError):
     exit_code = 130
+
+
+def _carrier(planned: list[plans.Plan], fleet: bool) -> carrying.Carrier:
+    if fleet:
+        from holdfast.evals.remote import on_workers
+
+        return on_workers()
+    plans.require_models(planned)
+    return carrying.locally
+
+
+def _progress(run: Run) -> None:
+    say(reports.progress_line(run), err=True)
 
 
 def _require_free(junit: Path | None, baseline: Path | None) -> None:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isfinite
 from pathlib import Path
 
 from holdfast.base import records
@@ -38,6 +39,10 @@ class Scores:
     assertions: tuple[Score, ...]
     steps: tuple[int, ...] = ()
     costs: tuple[float, ...] = ()  # those that are known
+
+    def __post_init__(self) -> None:
+        if not all(map(isfinite, self.costs)):
+            raise ValueError("a cost is not a finite number")
 
 
 @dataclass(frozen=True)

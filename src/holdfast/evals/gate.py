@@ -3,14 +3,17 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Literal
 
 from holdfast.evals.assertions import canonical
 from holdfast.evals.baseline import Score, Summary
 from holdfast.insight.intervals import Interval, chance_of_drop, share, share_change
 
-# The chance that noise fails a build is at most their sum. Each is split evenly among its tests.
+# The chance that noise fails a build is at most their sum. Each is shared out among its tests.
 OVERALL_RISK, CASE_RISK = 0.04, 0.01
+
+Counts = tuple[int, int, int, int]  # passes and runs in the baseline, and now
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class _Pair:
     before: Score | None
 
     @property
-    def counts(self) -> tuple[int, int, int, int]:
+    def counts(self) -> Counts:
         assert self.before
         return self.before.passed, self.before.runs, self.now.passed, self.now.runs
 
@@ -56,10 +59,24 @@ def decide(now: Summary, baseline: Summary | None, fail_on: Collection[str]) -> 
     by_name: defaultdict[str, list[_Pair]] = defaultdict(list)
     for pair in pairs:
         by_name[canonical(pair.now.name)].append(pair)
-    tested = [canonical(pair.now.name) for pair in pairs if pair.before and canonical(pair.now.name) in fail_on]
-    case_risk, overall_risk = CASE_RISK / max(1, len(tested)), OVERALL_RISK / max(1, len(set(tested)))
+    tests = [[pair.counts for pair in group if pair.before] for name, group in by_name.items() if name in fail_on]
+    tests = [test for test in tests if test]
+    case_risk = _risk_of_each(CASE_RISK, [[counts] for test in tests for counts in test])
+    overall_risk, least_risk = _risk_of_each(OVERALL_RISK, tests), OVERALL_RISK / max(1, len(tests))
     rows = [_of_case(_row(pair.case, [pair], fail_on), case_risk, bool(baseline)) for pair in pairs]
-    return rows + [_of_suite(_row(None, group, fail_on), group, overall_risk) for group in by_name.values()]
+    return rows + [_of_suite(_row(None, group, fail_on), group, overall_risk, least_risk) for group in by_name.values()]
+
+
+def _risk_of_each(risk: float, tests: Sequence[Sequence[Counts]]) -> float:
+    """Tarone's rule: a test that no order of its passes could fail, as when all runs passed, takes no part of it."""
+    floors = [chance_of_drop(map(_worst_order, test)) for test in tests]
+    return next(risk / parts for parts in count(1) if sum(floor <= risk / parts for floor in floors) <= parts)
+
+
+def _worst_order(counts: Counts) -> Counts:
+    then_passed, before, passed, after = counts
+    first = min(then_passed + passed, before)
+    return first, before, then_passed + passed - first, after
 
 
 def _pairs(now: Summary, baseline: Summary | None) -> Iterator[_Pair]:
@@ -89,7 +106,7 @@ def _of_case(row: Row, risk: float, has_baseline: bool) -> Row:
     return _failed(row, _dropped(row)) if row.chance <= risk else row
 
 
-def _of_suite(row: Row, pairs: Sequence[_Pair], risk: float) -> Row:
+def _of_suite(row: Row, pairs: Sequence[_Pair], risk: float, least_risk: float) -> Row:
     if not row.gated or not row.now.runs:
         return row
     if sum(pair.now.unknown for pair in pairs) == row.now.runs:
@@ -100,8 +117,8 @@ def _of_suite(row: Row, pairs: Sequence[_Pair], risk: float) -> Row:
         return _failed(row, _dropped(row))
     counts = [pair.counts for pair in pairs if pair.before]
     fell = any(passed * before < then_passed * after for then_passed, before, passed, after in counts)
-    if chance_of_drop((before, before, 0, after) for _, before, _, after in counts) > risk:
-        enough = next(n for n in range(1, 100) if chance_of_drop([(n, n, 0, n)] * len(counts)) <= risk)
+    if chance_of_drop((before, before, 0, after) for _, before, _, after in counts) > least_risk:
+        enough = next(n for n in count(1) if chance_of_drop([(n, n, 0, n)] * len(counts)) <= least_risk)
         few = f"too few runs to tell a drop from noise (it takes {enough} repeats or more, in the baseline too)"
         return _failed(row, f"it fell, with {few}") if fell else replace(row, reason=few)
     if row.change and row.change.value < 0:

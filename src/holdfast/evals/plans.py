@@ -51,7 +51,7 @@ def planned(suite: Suite, flags: Mapping[str, Any]) -> Iterator[list[Plan]]:
         yield plans
 
 
-def require_workers(plans: list[Plan]) -> None:
+def require_models(plans: list[Plan]) -> None:
     """The models or clients must be at hand on this machine."""
     if not find_agents(plans[0].flags.get("agents") or ()):
         for model, template in {plan.model: plan.template for plan in plans}.items():

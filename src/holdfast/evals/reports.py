@@ -63,7 +63,8 @@ def _means(means: Sequence[Mean]) -> str:
 def _table(found: Evaluation) -> list[str]:
     compared = ["Baseline", "Change (95%)"] if found.baseline else []
     lines = [["Case", "Assertion", "Passed", "Rate (95%)", *compared, "Gate"]]
-    for row in found.gate:
+    cases = Counter(canonical(row.assertion) for row in found.gate if row.case)
+    for row in (row for row in found.gate if row.case or row.reason or cases[canonical(row.assertion)] > 1):
         rate, change = row.rate, row.change
         shown = f"{rate.value:.0%} ({rate.low:.0%} to {rate.high:.0%})" if rate else "-"
         moved = f"{change.value:+.0%} ({change.low:+.0%} to {change.high:+.0%})" if change else "-"

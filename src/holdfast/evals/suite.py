@@ -160,9 +160,9 @@ def _parse_yaml(text: str, path: Path) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         number = error.problem_mark.line if error.problem_mark else 0
-        line = "".join(text.split("\n")[number : number + 1]).strip()
+        line = "".join(text.split("\n")[number : number + 1]).strip(" ")
         problem = 'a comparison needs quotes, as in ">= 0.9"' if _UNQUOTED.search(line) else error.problem
-        raise UsageError(f"{path}, line {number + 1}: {problem}. Mend `{line:.80}`.") from error
+        raise UsageError(f"{path}, line {number + 1}: {problem}. Mend {line[:80]!r}.") from error
     except (yaml.YAMLError, ValueError) as error:
         raise UsageError(f"{path} is not valid YAML: {error}") from error
 

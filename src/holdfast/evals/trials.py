@@ -19,7 +19,7 @@ from holdfast.base.errors import HoldfastError
 from holdfast.config import trust
 from holdfast.config.load import read_settings
 from holdfast.config.places import SETTINGS_FILE
-from holdfast.evals import copies
+from holdfast.evals import carrying, copies
 from holdfast.evals.carrying import Carrier, Job
 from holdfast.evals.judging import judge
 from holdfast.evals.plans import Plan
@@ -35,8 +35,6 @@ COPY, STATE = "repo", "state"  # in a run's folder
 SETUP_SECONDS = 1800
 GRACE_SECONDS = 20
 _STOPS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
-# A fork spares each run the seconds that the providers' libraries take to import. On macOS it is not safe.
-_PROCESSES = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
 
 
 def run_all(
@@ -68,8 +66,11 @@ class _Trial:
     def __init__(self, plan: Plan, number: int, carrier: Carrier) -> None:
         self._case, self._number, self._began = plan.case.id, number, time.monotonic()
         self.folder = copies.new_folder()
-        self.pipe, answer = _PROCESSES.Pipe(duplex=False)
-        self.process = _PROCESSES.Process(target=_main, args=(plan, number, carrier, self.folder, answer))
+        # A fork spares each run seconds of imports. It is not safe on macOS, nor beside a fleet client's threads.
+        forks = sys.platform == "linux" and carrier is carrying.locally
+        processes = multiprocessing.get_context("fork") if forks else multiprocessing.get_context("spawn")
+        self.pipe, answer = processes.Pipe(duplex=False)
+        self.process = processes.Process(target=_main, args=(plan, number, carrier, self.folder, answer))
         self.process.start()
         answer.close()
 

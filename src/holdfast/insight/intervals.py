@@ -50,15 +50,16 @@ def chance_of_drop(groups: Iterable[tuple[int, int, int, int]]) -> float:
 
     A group is (hits before, total before, hits after, total after). Each may have a rate of its own.
     """
-    chances, seen = [1.0], 0  # by the number of hits afterwards
+    chances, seen = [1.0], 0  # by the number of hits afterwards, beyond the fewest possible
     for hits_before, before, hits_after, after in groups:
         hits, ways = hits_before + hits_after, comb(before + after, after)
-        summed = [0.0] * (len(chances) + after)
-        for count in range(max(0, hits - before), min(hits, after) + 1):
+        least, most = max(0, hits - before), min(hits, after)
+        summed = [0.0] * (len(chances) + most - least)
+        for count in range(least, most + 1):
             own = comb(hits, count) * comb(before + after - hits, after - count) / ways
-            for earlier, chance in enumerate(chances):
-                summed[earlier + count] += chance * own
-        chances, seen = summed, seen + hits_after
+            for total, chance in enumerate(chances, count - least):
+                summed[total] += chance * own
+        chances, seen = summed, seen + hits_after - least
     return min(1.0, sum(chances[: seen + 1]))
 
 
