@@ -9,6 +9,8 @@ from holdfast.agent import preview, runner
 from holdfast.agent.preview import ContextView
 from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.config.options import Options, as_flags
+from holdfast.fleet import applying, background, isolation
+from holdfast.fleet.applying import Applied
 from holdfast.kernel import checkpoints, documents, history, memory, tasks, verification, views
 from holdfast.kernel.checkpoints import Checkpoint, Rollback
 from holdfast.kernel.documents import Added
@@ -22,6 +24,7 @@ from holdfast.memory.library import Passage, Version
 
 __all__ = [
     "Added",
+    "Applied",
     "Checkpoint",
     "ContextView",
     "Difference",
@@ -46,25 +49,42 @@ class Holdfast:
         self._folder = Path(folder).absolute()
 
     def run(
-        self, goal: str, *, non_goals: Sequence[str] = (), plan: Sequence[PlanStep] = (), **options: Unpack[Options]
+        self,
+        goal: str,
+        *,
+        non_goals: Sequence[str] = (),
+        plan: Sequence[PlanStep] = (),
+        isolate: bool = False,
+        **options: Unpack[Options],
     ) -> Report:
         """Run a task until it ends. A task that fails is a report, not an exception."""
         with Project(self._folder) as project:
-            return runner.run(project, goal, non_goals, plan, runner.Invocation(as_flags(options)))
+            start = isolation.run if isolate else runner.run
+            return start(project, goal, non_goals, plan, runner.Invocation(as_flags(options)))
 
     def resume(
         self, task: str | None = None, *, say: str | None = None, accept_drift: bool = False, **options: Unpack[Options]
     ) -> Report:
         """Go on with a task; by default the latest unfinished one."""
         with Project(self._folder) as project:
-            return runner.resume(
+            return isolation.resume(
                 project, task, [say] if say else [], accept_drift, runner.Invocation(as_flags(options))
             )
 
     def say(self, text: str, task: str | None = None) -> None:
         """Add an instruction to a running or unfinished task."""
         with Project(self._folder) as project:
-            tasks.say(tasks.find_unfinished(project, task), text)
+            tasks.say(tasks.find_listener(project, task), text)
+
+    def stop(self, task: str | None = None) -> Report:
+        """Stop a task that another process runs, so that it can be resumed."""
+        with Project(self._folder) as project:
+            return background.stop(project, task)
+
+    def apply(self, task: str, *, no_sandbox: bool = False, allow_network: bool = False) -> Applied:
+        """Merge a task's result into the files, and verify it there. A conflict raises and changes nothing."""
+        with Project(self._folder) as project:
+            return applying.apply(project, task, as_flags({"no_sandbox": no_sandbox, "allow_network": allow_network}))
 
     def status(self, task: str | None = None) -> Report:
         with Project(self._folder) as project:

@@ -77,7 +77,9 @@ def test_each_kind_of_work_goes_to_its_route(box):
     box.configure(
         f'[model]\nuse = "{worker}"\n[model.routes]\nplan = "{planner}"\nretry = "{mender}"\ndelegate = "{helper}"\n'
     )
-    assert run(box).status == "verified"
+    report = run(box)
+    assert report.status == "verified"
+    assert {spent.route: spent.steps for spent in report.routes} == {"plan": 2, "step": 3, "delegate": 1, "retry": 2}
     asked = [(event["route"], event["model"]) for event in box.events("Replied")]
     assert asked == [("plan", planner)] * 2 + [("step", worker)] * 3 + [("retry", mender)] * 2
     assert "In calc.py." in box.results()
@@ -89,7 +91,10 @@ def test_a_route_falls_back_on_the_use_list_and_a_resume_keeps_it(box, serve):
     with serve(play(FAULTS["529"], reply(FIX), reply(done()))) as server:
         assert run(box, max_steps=1).status == "stopped"
         box.configure("")
-        assert box.api.resume(accept_drift=True).status == "verified"
+        report = box.api.resume(accept_drift=True)
+    assert report.status == "verified" and all(spent.cost > 0 for spent in report.routes)
+    assert sum(spent.cost for spent in report.routes) == pytest.approx(report.cost)
+    assert "By route: plan 1 step, $0.0" in box.cli("status").stdout
     assert [request.format for request in server.requests] == ["anthropic", "responses", "chat"]
 
 
@@ -128,6 +133,7 @@ def test_a_reply_from_another_model_is_flagged(box, serve, spec):
         result = box.cli("run", "Fix add.", "--check", CHECK, "--model", spec, "--no-sandbox")
     assert f"Warning: {spec} was asked, but smaller-1 answered." in result.stdout
     assert [event["substituted"] for event in box.events("Replied")] == [False, True]
+    assert box.api.status().substitutes == (f"smaller-1 answered for {spec}",)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from holdfast.agent.runner import Invocation
 from holdfast.config.options import as_flags
-from holdfast.fleet import applying, isolation
+from holdfast.fleet import isolation
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer
 from support.box import CHECK
@@ -23,13 +23,11 @@ def isolate(box, *steps, checks=(CHECK,), no_sandbox=True, observer=None, **opti
 
 
 def resume(box, *steps, task=None):
-    with Project(box.root) as project:
-        return isolation.resume(project, task, (), False, Invocation(as_flags({"models": [box.script(*steps)]})))
+    return box.resume(*steps, task=task)
 
 
 def apply(box, task):
-    with Project(box.root) as project:
-        return applying.apply(project, task)
+    return box.api.apply(task)
 
 
 def collect(box, observer=None):

@@ -24,7 +24,7 @@ from holdfast.kernel import recollection, tasks, upkeep, views
 from holdfast.kernel.commands import Approve, Commands, open_commands
 from holdfast.kernel.project import Project
 from holdfast.kernel.retreat import retreat_if_due
-from holdfast.kernel.task import Observer, Task
+from holdfast.kernel.task import Observer, Task, require_accepted
 from holdfast.kernel.verdicts import take_bearings
 from holdfast.ledger import events as ev
 from holdfast.ledger.values import PlanStep
@@ -76,6 +76,7 @@ def resume(
     task = tasks.find_unfinished(project, id, invocation.observer)
     with project.exclusive(task.id):
         task.catch_up()
+        require_accepted(task)
         arranged = arrangement.for_resumed(task, invocation.flags)
         settings, agents = arranged.settings, arranged.agents
         workers = find_agents(agents) or open_models(settings.model, tasks.replies_by_model(task))
@@ -84,6 +85,8 @@ def resume(
         _require_room(task, settings, workers)
         if drift := tasks.take_over(task, accept_drift):
             reason = "The files have changed since the task stopped. `holdfast resume --accept-drift` goes on."
+            if task.state.imported:
+                reason += " To take the imported task's files instead: holdfast import FILE --restore"
             return replace(views.report(task), status="needs_review", reason=reason, drift=drift)
         for text in words:
             tasks.say(task, text)

@@ -98,7 +98,8 @@ class Tools:
         self.commands.look(self.task)
         before = self.task.state.files.digest
         path, message = edit(self.task, call)
-        self.task.observe("agent", None if self.commands.busy else path.__eq__)
+        # The edit drops the file's bytecode, which some repositories track.
+        self.task.observe("agent", lambda other: self.commands.busy or other == path or "__pycache__/" in other)
         return message + self._drift_since(before)
 
     def _drift_since(self, before: str) -> str:

@@ -9,6 +9,7 @@ from holdfast.cli.describe import block, report_text, verdict_lines
 from holdfast.cli.progress import Lines
 from holdfast.config.options import Options, as_flags
 from holdfast.context.brief import describe_result, describe_symbols
+from holdfast.fleet import isolation
 from holdfast.kernel import tasks, verification, views
 from holdfast.kernel.project import Project
 
@@ -46,6 +47,7 @@ def review(task: str | None, accept: bool, as_json: bool) -> None:
         found = tasks.find(project, task)
         if accept:
             verification.accept_findings(found)
+            isolation.settle(found, Lines(err=True))
         report = views.report(found)
     advice = (
         "See them with `holdfast diff`. Accept them with `holdfast review --accept`, "

@@ -62,6 +62,8 @@ def event_line(event: ev.Event) -> str | None:
             return f"rolled back by the {event.by}"
         case ev.Warned():
             return f"  warning: {event.text}"
+        case ev.ModelFailed():
+            return f"  {one_line(event.reason, 200)}"
         case ev.ModelSwitched():
             return f"model: {event.model} ({one_line(event.reason, 200)})"
         case ev.Delegated():
@@ -70,6 +72,8 @@ def event_line(event: ev.Event) -> str | None:
             return f"{event.agent} starts a conversation ({event.output})"
         case ev.ClientEnded():
             return f"{event.agent}, after {plural(event.steps, 'step')}: {one_line(event.error or event.said, 200)}"
+        case ev.Imported():
+            return f"imported from {event.file}"
         case ev.Reviewed():
             return f"the user accepted {plural(len(event.findings), 'finding')}"
     return None
@@ -118,6 +122,7 @@ def report_text(report: Report) -> str:
 
     usage, plan = report.usage, [*(f"[x] {title}" for title in report.done), *(f"[ ] {title}" for title in report.todo)]
     stale = " (out of date: the files have changed since)" if report.status == "verified" and not report.current else ""
+    routes = [f"{spent.route} {plural(spent.steps, 'step')}, {cost_text(spent.cost)}" for spent in report.routes]
     totals = [
         plural(report.steps, "step"),
         plural(max(0, report.epochs - 1), "rebuild"),
@@ -139,7 +144,9 @@ def report_text(report: Report) -> str:
             ),
             *block("Changed files", change_lines(report.changes)),
             *block("Changed since the task stopped", change_lines(report.drift)),
+            *block("Answered by another model than the one asked", report.substitutes),
             *_whereabouts(report),
+            *[f"By route: {'; '.join(routes)}"] * (len(routes) > 1 and report.cost != 0),
             ", ".join(totals),
         ]
     )

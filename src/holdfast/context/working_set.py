@@ -90,10 +90,11 @@ def _is_held(file: _File, region: Region, elsewhere: str) -> bool:
 def left_out(uses: Mapping[str, Sequence[Use]], shown: Sequence[Region]) -> Iterator[str]:
     """Each file with the lines that were used and are not shown, the latest first, so that one `read` gets them."""
     for path in reversed(list(uses)):
-        kept = [region for region in shown if region.path == path]
-        spans = dict.fromkeys((use.region.start, use.region.end) for use in reversed(uses[path]))
-        if lost := [f"{a}-{b}" for a, b in spans if not any(one.start <= a and b <= one.end for one in kept)]:
-            yield f"{path} {' '.join(lost[:3])}"
+        used = {line for use in uses[path] for line in range(use.region.start, use.region.end + 1)}
+        lost = used.difference(*(range(one.start, one.end + 1) for one in shown if one.path == path))
+        firsts, lasts = (sorted(line for line in lost if line + step not in lost) for step in (-1, 1))
+        if lost:
+            yield f"{path} {' '.join([f'{a}-{b}' for a, b in zip(firsts, lasts, strict=True)][:4])}"
 
 
 def _render(region: Region, file: _File) -> str:

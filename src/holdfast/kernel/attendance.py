@@ -8,7 +8,7 @@ from dataclasses import replace
 from holdfast.kernel import conversation_calls, memory, recollection, tasks
 from holdfast.kernel.commands import open_trusted
 from holdfast.kernel.project import Project
-from holdfast.kernel.task import Task
+from holdfast.kernel.task import Task, require_accepted
 from holdfast.kernel.verdicts import reach_verdict, status_of
 from holdfast.kernel.verification import Verification
 from holdfast.ledger import events as ev
@@ -71,6 +71,7 @@ def verify(project: Project, task: Task | None) -> Verification:
     """Run every check: the task's, or else the configured ones once they are trusted."""
     if not (task and task.state.files.digest):
         task = tasks.unrecorded(project, ev.TaskStarted("", tasks.configured(project), project.tree()))
+    require_accepted(task)
     look(task)
     if is_running(task):  # its runner does the recording
         task = Task.load(project, task.id, dry=True)

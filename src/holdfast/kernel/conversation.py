@@ -252,7 +252,8 @@ class Conversation:
         for id in islice(tasks.ids(self.project), _TASKS_LOOKED_AT):
             if id != self.project.runner() and not (self.task and id == self.task.id):
                 state = (task := Task.load(self.project, id)).state
-                if not state.finished and (state.ended or state.run or state.files.agent or state.plan):
+                begun = state.ended or state.run or state.files.agent or state.plan
+                if begun and state.accepted and not state.finished:
                     yield task
 
     def _take_over(self, text: str, latest: bool) -> bool:

@@ -6,7 +6,6 @@ from holdfast.kernel import tasks
 from holdfast.kernel.checkpoints import checkpoints
 from holdfast.kernel.project import MB, Project
 from holdfast.kernel.task import Task
-from holdfast.ledger.state import State
 from holdfast.workspace.sandbox import clear_caches
 
 
@@ -37,14 +36,14 @@ def _trim(project: Project) -> Collected:
     states = [Task.load(project, id).state for id in tasks.ids(project)]
     points = [point for point in checkpoints(project) if snapshots.has(point.digest)]
     needed = {snapshots.take(), *{point.why: point.digest for point in reversed(points)}.values()}
-    needed.update(*(_digests(state) for state in states if not state.finished or state is states[0]))
+    needed.update(*(state.digests() for state in states if not state.finished or state is states[0]))
 
     keep, freed = len(points), project.outputs.prune()
     while True:
         # A finished task can be looked at for as long as the checkpoint at its start is kept.
         shown = {point.task for point in points[:keep] if point.why == "start"}
         wanted = needed.union(
-            (point.digest for point in points[:keep]), *(_digests(s) for s in states if s.id in shown)
+            (point.digest for point in points[:keep]), *(s.digests() for s in states if s.id in shown)
         )
         freed += snapshots.collect(wanted)
         if snapshots.size() <= quota or not keep:
@@ -57,17 +56,3 @@ def _trim(project: Project) -> Collected:
 def collect_if_due(project: Project) -> None:
     if project.snapshots.size() > project.limits.snapshots_mb * MB:
         _trim(project)
-
-
-def _digests(state: State) -> set[str]:
-    anchors = [anchor for anchor in (state.step_start, state.best) if anchor]
-    return {
-        state.started.tree.digest,
-        state.files.digest,
-        *state.files.base.values(),
-        *(anchor.digest for anchor in anchors),
-        *(result.digest for anchor in anchors for result in anchor.results.values()),
-        *(result.digest for _, result in state.results.values()),
-        *(digest for done in state.done for digest in (done.before, done.after)),
-        *(review.tree.digest for review in state.reviews),
-    }

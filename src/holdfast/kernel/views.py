@@ -15,7 +15,7 @@ from holdfast.kernel import checkpoints, tasks
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
 from holdfast.ledger.events import TaskStarted
-from holdfast.ledger.values import Change, CheckResult, Contract, Finding, SymbolChange, Tree, Usage
+from holdfast.ledger.values import Change, CheckResult, Contract, Finding, Spent, SymbolChange, Tree, Usage
 from holdfast.workspace import git
 from holdfast.workspace.symbols import diff_symbols, supported
 
@@ -53,6 +53,10 @@ class Report:
     branch: str | None = None  # with `commit`, the verified result of a task that ran in isolation or elsewhere
     commit: str | None = None
     worktree: str | None = None  # an isolated task's, while it is there
+    routes: tuple[Spent, ...] = ()
+    configuration: str = ""  # with `prompt_version`, the hashes that its latest run recorded
+    prompt_version: str = ""
+    substitutes: tuple[str, ...] = ()  # models that answered in the place of the one that was asked
 
 
 @dataclass(frozen=True)
@@ -107,6 +111,10 @@ def report(task: Task) -> Report:
         branch=commit and git.branch_of(task.id),
         commit=commit,
         worktree=str(project.root) if present and project.places.is_isolated else None,
+        routes=tuple(state.routes.values()),
+        configuration=state.run.configuration if state.run else "",
+        prompt_version=state.run.prompt_version if state.run else "",
+        substitutes=tuple(state.substitutes),
     )
 
 

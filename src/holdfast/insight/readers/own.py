@@ -29,8 +29,8 @@ class OwnReader(Reader):
                 self.add(Notice("restart", at=at))
             case ev.EpochOpened():
                 self.add(Compaction(event.opening, at) if self.calls else Message(event.opening, at, typed=False))
-            case ev.ModelSwitched():
-                self.add_error(event.reason, at)
+            case ev.ModelFailed(reason=text) | ev.ClientEnded(error=text):
+                self.add_error(text, at)
             case ev.ClientStarted():
                 self._step = None
             case ev.Replied():
