@@ -79,6 +79,14 @@ def test_a_repeated_run_says_what_changed():
     assert reduce("3 passed in 0.10s\n", 0, previous=[]).text == "3 passed in 0.10s\n"
 
 
+def test_whole_output_names_its_failures_again_only_to_tell_new_from_old():
+    log = "a.ts(1,1): error TS2304: Cannot find name 'x'.\nb.ts(1,1): error TS2304: Cannot find name 'y'.\n"
+    keys = [diagnostic.key for diagnostic in reduce(log).diagnostics]
+    assert reduce(log, previous=keys).text == log + "[since the last run: 2 still failing]"
+    assert f"[new: {keys[1]}]" in reduce(log, previous=keys[:1]).text
+    assert f"[still failing: {keys[0]}; " in reduce(filler(900) + log, previous=keys).text
+
+
 @pytest.mark.parametrize(
     ("log", "exit_code"),
     [

@@ -32,11 +32,12 @@ def diagnose(
     found, counts = log.survey.finish(exit_code)
     diagnostics = tuple(entry.diagnostic for entry in found)
     answer = not log.binary and (commands.is_answer(command) or commands.looks_like_data(log.head, log.tail, exit_code))
+    whole = len(log.head) <= max_chars
     remarks = [] if answer else list(notes.emptiness(counts))
     if previous is not None and not answer:
-        remarks += notes.changes(previous, diagnostics, counts, exit_code)
+        remarks += notes.changes(previous, diagnostics, counts, exit_code, whole)
 
-    if len(log.head) <= max_chars:
+    if whole:
         added = notes.fit(remarks, max_chars - len(log.head))
         if added or not remarks or max_chars < 500:
             text = log.head.removesuffix("\n") + added if added else log.head

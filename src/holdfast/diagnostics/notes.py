@@ -49,9 +49,12 @@ def totals(counts: Counts | None, groups: Sequence[Sequence[Found]]) -> Iterator
 
 
 def changes(
-    previous: Collection[str], now: Sequence[Diagnostic], counts: Counts | None, exit_code: int | None
+    previous: Collection[str], now: Sequence[Diagnostic], counts: Counts | None, exit_code: int | None, whole: bool
 ) -> Iterator[str]:
-    """A failure that is gone is called fixed only if this run could have shown it."""
+    """A failure that is gone is called fixed only if this run could have shown it.
+
+    Output that is shown `whole` names its failures itself, so they are named again only to tell new ones from old.
+    """
     before, keys = dict.fromkeys(previous), dict.fromkeys(diagnostic.key for diagnostic in now)
     if not keys and exit_code != 0 and not (exit_code is None and counts and counts.passed and not counts.failed):
         return
@@ -64,6 +67,8 @@ def changes(
     }
     if told := [f"{len(names)} {label}" for label, names in parts.items() if names]:
         yield f"[since the last run: {', '.join(told)}]"
+    if whole and not (parts["new"] and parts["still failing"]):
+        del parts["new"], parts["still failing"]
     for label, names in parts.items():
         if names:
             more = f"; and {len(names) - 3} more" if len(names) > 3 else ""
