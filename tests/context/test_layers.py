@@ -12,7 +12,7 @@ from holdfast.context.budget import pressure, prompt_tokens
 from holdfast.context.layers import Setting, open_epoch
 from holdfast.ledger import events as ev
 from holdfast.ledger.fold import apply, fold
-from holdfast.ledger.values import Call, Change, Contract, PlanStep, Region, Tree, Usage
+from holdfast.ledger.values import Call, Change, CheckResult, Contract, PlanStep, Region, Tree, Usage, Verdict
 
 RULES = (Rule("Distances are metric."), Rule("Services log.", paths=("services/**",)))
 
@@ -217,3 +217,13 @@ def test_each_long_range_printed_in_the_shell_is_in_use_but_not_each_hit_of_a_se
         (10, 40),
         (100, 125),
     ]
+
+
+def test_many_failing_checks_share_the_room_of_two():
+    def brief(checks):
+        results = [CheckResult(f"c{n}", "failed", 1, "d0", f"o{n}", numbered(f"c{n}", 300)) for n in range(checks)]
+        return render_brief(state_after(ev.Checked("baseline", Verdict(Tree("d0"), tuple(results)))), Diff(), 40_000)
+
+    assert numbered("c1", 300) in brief(2)
+    assert len(crowded := brief(8)) < 9000
+    assert all(f"c{n} line 1\n" in crowded and f"[cut; read o{n}]" in crowded for n in range(8))

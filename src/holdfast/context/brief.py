@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from holdfast.base.text import clip, fenced, listing, one_line, size
+from holdfast.context.budget import OUTPUT_CHARS
 from holdfast.ledger.events import UNWATCHED
 from holdfast.ledger.state import State
 from holdfast.ledger.values import Change, CheckResult, PlanStep, SymbolChange
@@ -21,6 +22,7 @@ _NOTES = {"decision": "Decisions", "finding": "Findings", "fact": "Findings", "h
 _SECTIONS = (MESSAGES, PLAN, "Decisions", "Findings", "Hypotheses", DEAD_ENDS, CHANGES, VERDICTS)
 _OMISSION_BYTES = 130
 MESSAGES_WEIGHED = 5000
+DIAGNOSES_BYTES = 2 * OUTPUT_CHARS  # for all the failing checks, since every step of the epoch pays for them
 
 
 class Rank(IntEnum):
@@ -198,8 +200,9 @@ def _verdicts(state: State, limit: int) -> Iterator[Item]:
         line = f"- {describe_result(result)}" + ("" if current else " (out of date: files have changed since)")
         forms = [line]
         if result in explained:
-            short = clip(result.diagnosis, limit // 4, f"read {result.output}")
-            texts = (result.diagnosis, short) if current else (clip(short, 1000, f"read {result.output}"),)
+            rest, share = f"read {result.output}", max(500, DIAGNOSES_BYTES // len(explained))
+            sizes = (share, min(share, limit // 4)) if current else (min(share, limit // 4, 1000),)
+            texts = [clip(result.diagnosis, most, rest) for most in sizes]
             forms = [*(f"{line}\n{fenced(text)}" for text in texts), f"{line}; `read {result.output}`"]
         yield Item(VERDICTS, Rank.STATE, seq, tuple(forms), result.output)
     for age, run in enumerate(reversed(state.failing.values())):
