@@ -114,6 +114,12 @@ def test_reading_an_unchanged_file_again_is_pointed_out_and_ends_if_nothing_else
     assert (report.status, report.steps < 20) == ("failed", True)
 
 
+def test_a_file_that_was_changed_and_put_back_is_not_called_unchanged(box):
+    box.run(read("calc.py"), FIX, shell("sed -i 's/a + b/a - b/' calc.py"), read("calc.py"))
+    assert BUGGY.strip() in box.results()[3]
+    assert "has not changed since" not in box.results()[3]
+
+
 def test_undoing_earlier_work_names_the_step_and_its_reason(box):
     box.put({"legacy.py": "x = 1\n"})
     first = [shell("rm legacy.py"), FIX, done("The old module shadowed the new one.")]

@@ -1,6 +1,7 @@
 """Signs that an agent is drifting or going in circles, read from its ledger."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 
 from holdfast.base.text import one_line
 from holdfast.ledger.events import Warned
@@ -83,10 +84,7 @@ def after_failure(state: State) -> Iterator[Warned]:
 
 def before_read(state: State, region: Region) -> Iterator[Warned]:
     """For a read of text that is already in this epoch's prompt."""
-    seen = state.epoch.seen if state.epoch else ()
-    if any(
-        (old.path, old.fingerprint) == (region.path, region.fingerprint)
-        and old.start <= region.start <= region.end <= old.end
-        for old in seen
-    ):
+    seen = [old for old in state.epoch.seen if old.path == region.path] if state.epoch else []
+    since_its_last_change = takewhile(lambda old: old.fingerprint == region.fingerprint, reversed(seen))
+    if any(old.start <= region.start <= region.end <= old.end for old in since_its_last_change):
         yield Warned(REREAD, f"{region.path} has not changed since you last saw these lines above.")
