@@ -1,6 +1,8 @@
+import re
+
 import pytest
 
-from support.box import FIX, edit, read, shell, write
+from support.box import FIX, edit, note, read, shell, write
 
 KEY = "sk-ant-api03-" + "a1B2" * 10
 
@@ -47,6 +49,19 @@ def test_a_refused_edit_names_its_cause_and_writes_nothing(empty, before, call, 
     assert cause in empty.results()[0]
     assert not report.changes
     assert not (empty.outside / "outside").exists()
+
+
+def test_a_command_of_the_same_reply_does_not_make_an_edit_stale_but_a_later_reply_must_read_again(box):
+    append = shell("echo '# new' >> calc.py")
+    box.run(read("calc.py"), [append, FIX], append, edit("calc.py", "a * b", "b * a"))
+    assert box.results()[2].startswith("Edited") and "has changed on disk" in box.results()[4]
+
+
+def test_a_note_after_a_failed_edit_says_so_and_the_edit_stays_within_reach(box):
+    box.run([edit("calc.py", "no such text", "worth keeping"), note("finding", "calc.py is finished.")])
+    assert "calc.py is finished. [Written before 1 edit of step 1 failed.]" in box.api.brief()
+    id = re.search(r"`read (e\d+)` has the text of the edits", box.api.context().prompt.messages[0].text)[1]
+    assert "worth keeping" in box.cli("show", id).stdout
 
 
 def test_text_that_changed_on_disk_since_it_was_read_is_refused_until_read_again(box):

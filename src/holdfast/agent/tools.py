@@ -65,8 +65,7 @@ class Tools:
                 earlier = history.search(self.task, call.query, self._allowance.output - size(known))
                 return "\n\n".join(filter(None, [known, earlier]))
             case calls.Note():
-                self.task.record(ev.Noted(call.kind, call.text, call.key, call.evidence or ()))
-                return "Noted."
+                return self._note(call)
             case calls.Plan():
                 tasks.plan(self.task, call.steps)
                 return f"The plan has {plural(len(call.steps), 'step')} to do. {self._next_step()}"
@@ -93,6 +92,15 @@ class Tools:
             else ""
         )
         return outcome.report() + repeats + self._drift_since(outcome.before)
+
+    def _note(self, call: calls.Note) -> str:
+        """It was written before the reply's other calls had run, and may take them for done."""
+        turn = self.task.state.recent[-1]
+        finished = zip(turn.reply.calls, turn.results, strict=False)
+        refused = sum(made.name == "edit" and not result.ok for made, result in finished)
+        doubt = f" [Written before {plural(refused, 'edit')} of step {turn.number} failed.]" * bool(refused)
+        self.task.record(ev.Noted(call.kind, call.text + doubt, call.key, call.evidence or ()))
+        return f"Noted.{doubt}"
 
     def _edit(self, call: calls.Edit) -> str:
         self.commands.look(self.task)

@@ -58,6 +58,8 @@ def _turn(turn: Turn, detail: int) -> str:
     )
     lines = [f"- {call_line(call)} -> {_result(call, result, seq, each)}" for call, result, seq in finished]
     lines += [f"- {call_line(call)} -> not finished" for call in reply.calls[len(finished) :]]
+    if any(call.name == "edit" and not result.ok for call, result, _ in finished):
+        lines.append(f"  `read e{turn.seq}` has the text of the edits that failed.")
     return "\n".join([f"Step {turn.number}: {said}".rstrip(), *lines])
 
 

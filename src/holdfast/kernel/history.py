@@ -27,7 +27,8 @@ def open_stored(project: Project, id: str) -> BinaryIO:
         return project.outputs.open(id)
     if not (entry := project.ledger.entry(int(id[1:]))):
         raise UsageError(f"There is no event {id}. `holdfast log` shows the ids.")
-    texts = (getattr(entry.event, name, None) for name in _TEXT_FIELDS)
+    texts = [getattr(entry.event, name, None) for name in _TEXT_FIELDS]
+    texts += [f"{call.name} {call.args}" for call in getattr(entry.event, "calls", ())]
     return io.BytesIO("\n".join(filter(None, texts)).encode(errors="replace"))
 
 
