@@ -208,10 +208,13 @@ def test_a_commit_is_tested_with_its_commands_in_the_sandbox(bench):
     box.put({"later": ""}).commit()
     escape = f"touch '{box.root}/escaped'"
     assertions = {"command": "test ! -e later -a $(git rev-list --count --all) = 1", "escape": {"command": escape}}
+    box.api.checkpoint()
+    assertions["state"] = {"command": f"ls '{os.environ['HOLDFAST_HOME']}/projects'"}
     case = {"repo": box.root.as_uri(), "ref": "old", "checks": ["true"], "setup": f"{escape}; true"}
     bench.write(case | {"assertions": assertions}, model=box.script(done()), gate={"fail_on": "command"})
     (run,) = bench.json(confined=True, code=0)["runs"]
-    assert outcomes(run) == {"command": "passed", "escape": "failed"} and not (box.root / "escaped").exists()
+    assert outcomes(run) == {"command": "passed", "escape": "failed", "state": "failed"}
+    assert not (box.root / "escaped").exists()
 
 
 CLIENT = """\

@@ -17,6 +17,7 @@ from pathlib import Path
 from holdfast.base import records
 from holdfast.base.errors import HoldfastError
 from holdfast.config import trust
+from holdfast.config.home import state_home
 from holdfast.config.load import read_settings
 from holdfast.config.places import SETTINGS_FILE
 from holdfast.evals import carrying, copies
@@ -119,7 +120,7 @@ def _main(plan: Plan, number: int, carrier: Carrier, folder: Path, answer: Conne
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     for name in copies.GIT_PLACES:
         os.environ.pop(name, None)
-    os.environ["HOLDFAST_HOME"] = str(folder / STATE)
+    os.environ.update(HOLDFAST_OUTER_HOME=state_home(), HOLDFAST_HOME=str(folder / STATE))  # the sandbox hides both
     with suppress(KeyboardInterrupt, BrokenPipeError):
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
         answer.send(_run(plan, number, carrier, folder))
