@@ -93,7 +93,10 @@ def open_epoch(
     turns = [] if focus else list(state.recent)
     unseen_files, unseen_rest = unseen_bytes(turns)
     usual = max(required + spare - used, allowance.share(0.05))
-    room = max(0, min(usual + unseen_files + unseen_rest, allowance.share(0.88) - used))
+    # Past the point where the next read would force another rebuild, it pushes out older evidence instead.
+    unseen = unseen_files + unseen_rest
+    usual = max(min(usual, allowance.share(0.62) - used - unseen), allowance.share(0.05))
+    room = max(0, min(usual + unseen, allowance.share(0.88) - used))
     seen = min(usual // 4, SEEN_STEPS_BYTES)
     steps = render_recent(turns, min(seen + unseen_rest + 500, room * 3 // 4))
     failure = clip(focus.failure, room // 2) if focus else ""
