@@ -25,10 +25,11 @@ class Form:
     budget: int  # Holdfast's ceiling
     threshold: int  # where the baseline compacts
     other_thresholds: tuple[int, ...]
+    more_suites: tuple[str, ...] = ()  # counted beside those of its files
 
     @property
     def suites(self) -> list[str]:
-        return [*filter(None, map(suite_of, self.files)), "e2e/services.test.ts"]
+        return [*filter(None, map(suite_of, self.files)), *self.more_suites]
 
 
 def _read_solution() -> dict[str, list[tuple[str, str]]]:
@@ -45,7 +46,7 @@ def _side(hunk: str, sign: str) -> str:
 
 
 SOLUTION = _read_solution()  # by file, the old and new text of each hunk
-FULL = Form(tuple(SOLUTION), 48_000, 155_000, (32_000, 48_000, 64_000, 96_000))
+FULL = Form(tuple(SOLUTION), 48_000, 155_000, (16_000, 24_000, 32_000, 48_000), ("e2e/services.test.ts",))
 # Its limits are small so that so short a run has a rebuild and a compaction.
 CI = Form((SCHEMA, "services/sessions/store/store.go", INVOICES), 12_000, 8000, (12_000,))
 
