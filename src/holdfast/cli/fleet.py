@@ -1,0 +1,204 @@
+"""`submit`, `fetch` and `worker`."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+import click
+
+from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.base.text import one_line, plural
+from holdfast.cli import common, running
+from holdfast.cli.common import json_option, task_argument
+from holdfast.cli.describe import block, change_lines, cost_text
+from holdfast.config.fleet import FleetSettings
+from holdfast.config.options import Options, as_flags
+from holdfast.config.places import locate
+from holdfast.config.task_file import read_task_file
+from holdfast.fleet.commits import branch_of
+from holdfast.fleet.remote import following, submitting
+from holdfast.fleet.remote.board import Board
+from holdfast.fleet.remote.git import url_of
+from holdfast.fleet.remote.policy import Policy, workers_settings
+from holdfast.fleet.remote.reaching import board_of, connect, fleet_settings
+from holdfast.fleet.remote.ticket import Ticket
+from holdfast.kernel.project import Project
+from holdfast.kernel.task import Task
+from holdfast.ledger.values import PlanStep
+
+if TYPE_CHECKING:
+    from holdfast.fleet.remote.server import Server
+
+NOT_ENDED = 4
+
+_remote_option = click.option("--remote", metavar="URL", help="The git remote. Default: `fleet.remote`.")
+_wait_option = click.option("--wait", is_flag=True, help="Wait until it has ended, and fetch it.")
+
+
+@click.command()
+@click.argument("goal", required=False, default="")
+@click.option(
+    "--file",
+    "--plan",
+    "files",
+    type=click.Path(dir_okay=False, path_type=Path),
+    multiple=True,
+    help="As for `run`.",
+)
+@click.option("--non-goal", "non_goals", multiple=True, metavar="TEXT", help="As for `run`.")
+@_remote_option
+@_wait_option
+@running.run_options
+def submit(
+    goal: str,
+    files: tuple[Path, ...],
+    non_goals: tuple[str, ...],
+    remote: str | None,
+    wait: bool,
+    as_json: bool,
+    **options: Unpack[Options],
+) -> None:
+    """Have a worker on another machine run a task, and print its id.
+
+    Your files go to the git remote as they are, uncommitted ones included. With --wait, it exits as `fetch` does.
+    """
+    read = [read_task_file(path) for path in files]
+    steps = [PlanStep(*step) for file in read for step in file.steps]
+    goal = "\n\n".join(filter(None, [goal, *(file.goal for file in read)])) or "Carry out the plan." * bool(steps)
+    non_goals += tuple(text for file in read for text in file.non_goals)
+    options["checks"] = options["checks"] or [check for file in read for check in file.checks]
+    with Project() as project:
+        settings = fleet_settings(project.places, remote)
+        request = submitting.request_of(project, goal, non_goals, steps, as_flags(options))
+        board, server = board_of(project, settings), connect()
+        ticket = submitting.submit(project, board, server, settings, request, submitting.starting_commit(project))
+        common.say(f"Task {ticket.task} is submitted. Where it stands: holdfast fetch {ticket.task}", err=True)
+        if wait:
+            _conclude(project, board, _wait(board, server, settings, ticket.task), False, as_json)
+        common.show(as_json, _summary(ticket), ticket.task)
+
+
+@click.command()
+@task_argument
+@_remote_option
+@_wait_option
+@click.option("--cancel", is_flag=True, help="End it now, and fetch what it has done.")
+@click.option("--restore", is_flag=True, help="Also make your files the task's, to resume it here. Can be undone.")
+@json_option
+def fetch(task: str | None, remote: str | None, wait: bool, cancel: bool, restore: bool, as_json: bool) -> None:
+    """See where a submitted task stands, and get it once it has ended.
+
+    Without TASK, it lists the tasks on the remote.
+
+    Exits 0 if a worker verified it; 3 if it needs review; 4 if it has not ended; else 1, or 2 on wrong usage.
+    """
+    if not task and (wait or cancel or restore):
+        raise UsageError("Name the task. `holdfast fetch` lists them.")
+    with Project() as project:
+        settings = fleet_settings(project.places, remote)
+        board = board_of(project, settings)
+        if not task:
+            return _list(board, as_json)
+        ticket = board.get(task)
+        if cancel and not ticket.ended:
+            ticket = following.cancel(board, connect(), settings, task)
+        elif wait and not ticket.ended:
+            ticket = _wait(board, connect(), settings, task)
+        return _conclude(project, board, ticket, restore, as_json)
+
+
+@click.command()
+@_remote_option
+@click.option("--jobs", type=click.IntRange(min=1), default=1, metavar="N", help="Tasks at once. Default: 1.")
+@click.option("--allow-network", is_flag=True, help="Take tasks whose sandbox has the network.")
+@click.option("--allow-setup", is_flag=True, help="Take tasks with a set-up command, which runs unconfined.")
+@click.option("--allow-no-sandbox", is_flag=True, help="Take tasks that open the sandbox in any way.")
+@click.option("--allow-agent", "agents", multiple=True, metavar='"HOST [ARGS]"', help="Take tasks with this --agent.")
+def worker(
+    remote: str | None,
+    jobs: int,
+    allow_network: bool,
+    allow_setup: bool,
+    allow_no_sandbox: bool,
+    agents: tuple[str, ...],
+) -> None:
+    """Run submitted tasks on this machine, with its model keys.
+
+    Whoever can push to the remote can run commands here. On SIGTERM or Ctrl-C, tasks are handed on.
+    """
+    places = locate()
+    settings, most = fleet_settings(places, remote), workers_settings().sandbox
+    most = replace(most, enabled=most.enabled and not allow_no_sandbox, network=most.network or allow_network)
+    server = connect()
+    from holdfast.fleet.remote.worker import serve
+
+    settings = replace(settings, remote=url_of(str(settings.remote), places.root))
+    serve(server, settings, Policy(most, agents, allow_setup), jobs, _log)
+
+
+def _log(text: str) -> None:
+    with suppress(OSError):  # a closed pipe or terminal does not end the worker
+        common.say(f"{time.strftime('%H:%M:%S')} {text}")
+
+
+def _list(board: Board, as_json: bool) -> None:
+    tickets = board.tickets()
+    lines = [f"{t.task}  {t.status:12} {plural(t.steps, 'step'):>10}  {one_line(t.request.goal, 60)}" for t in tickets]
+    common.show(as_json, list(map(_summary, tickets)), "\n".join(lines) or f"There is no task on {board.remote}.")
+
+
+def _conclude(project: Project, board: Board, ticket: Ticket, restore: bool, as_json: bool) -> None:
+    task = following.take_in(project, board, ticket, restore=restore) if ticket.ended else None
+    lines = [_standing(ticket), f"Goal: {one_line(ticket.request.goal, 200)}"]
+    if task:
+        lines += [*block("Changed files", change_lines(task.changes())), *_next_steps(task, ticket, restore)]
+    common.show(as_json, _summary(ticket), "\n".join(lines))
+    if not ticket.ended:
+        sys.exit(NOT_ENDED)
+    common.exit_with(ticket.status)
+
+
+def _next_steps(task: Task, ticket: Ticket, restored: bool) -> Iterator[str]:
+    if not task.state.accepted:
+        yield f"It is not a task as you submitted it from here. To let its checks run: holdfast trust {task.id}"
+    if ticket.result:
+        yield f"Its result is on the branch {branch_of(task.id)}. To verify it on your files: holdfast apply {task.id}"
+    elif restored:
+        yield f"Your files are now the task's. To go on with it here: holdfast resume {task.id}"
+    else:
+        yield f"See `holdfast log {task.id}`. To take its files, and go on here: holdfast fetch {task.id} --restore"
+
+
+def _wait(board: Board, server: "Server", settings: FleetSettings, task: str) -> Ticket:
+    try:
+        return following.wait(board, server, settings, task, lambda news: common.say(_standing(news), err=True))
+    except HoldfastError as error:
+        raise HoldfastError(f"{error} The task is not lost. To wait again: holdfast fetch {task} --wait") from error
+
+
+def _standing(ticket: Ticket) -> str:
+    spent = f"{plural(ticket.steps, 'step')}, {cost_text(ticket.cost)}"
+    heard = time.strftime("%b %d %H:%M:%S", time.localtime(ticket.at))
+    if ticket.status == "running":
+        details = f" on {ticket.worker} ({spent}; last news {heard})"
+    else:
+        details = " for a worker" * (ticket.status == "waiting") + f" ({spent})" * bool(ticket.steps)
+    return f"Task {ticket.task}: {ticket.status}{details}\n{ticket.reason}".strip()
+
+
+def _summary(ticket: Ticket) -> dict[str, object]:
+    return {
+        "task": ticket.task,
+        "goal": ticket.request.goal,
+        "status": ticket.status,
+        "reason": ticket.reason,
+        "worker": ticket.worker or None,
+        "steps": ticket.steps,
+        "cost": ticket.cost,
+        "commit": ticket.result,
+        "at": ticket.at,
+    }

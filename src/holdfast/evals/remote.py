@@ -1,0 +1,59 @@
+"""Has workers on other machines carry out an evaluation's runs, each as an ordinary submitted task."""
+
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from holdfast.base.errors import HoldfastError
+from holdfast.base.text import one_line
+from holdfast.config.fleet import FleetSettings
+from holdfast.config.places import locate
+from holdfast.evals.carrying import Carrier, Job
+from holdfast.fleet.commits import git
+from holdfast.fleet.remote import following, submitting
+from holdfast.fleet.remote.git import Remote, url_of
+from holdfast.fleet.remote.reaching import board_of, connect, fleet_settings
+from holdfast.fleet.remote.ticket import Ticket
+from holdfast.kernel import verification
+from holdfast.kernel.project import Project
+
+
+def on_workers() -> Carrier:
+    """Through the remote that is configured here. Fails at once if that or the server does not answer."""
+    places = locate()
+    settings = fleet_settings(places)
+    connect()
+    settings = replace(settings, remote=url_of(str(settings.remote), places.root))
+    Remote(places.root, str(settings.remote)).refs("HEAD")
+    return _OnWorkers(settings)
+
+
+@dataclass(frozen=True)
+class _OnWorkers:
+    settings: FleetSettings
+
+    def __call__(self, job: Job) -> str:
+        with Project(job.root) as project:
+            board, server = board_of(project, self.settings), connect()
+            request = submitting.request_of(project, job.prompt, (), (), {**job.flags, "isolate": {"setup": ""}})
+            request = submitting.masked(project, replace(request, confined_setup=job.setup))
+            start = git(job.root, "rev-parse", "HEAD")  # without what `setup` did, which the worker does again
+            id = submitting.submit(project, board, server, self.settings, request, start).task
+            try:
+                ticket = following.wait(board, server, self.settings, id, _tell_why_it_waits)
+                task = following.take_in(project, board, ticket, restore=True)
+            finally:
+                with suppress(HoldfastError):  # nobody else will come for it
+                    server.terminate(id)
+                with suppress(HoldfastError):
+                    board.remove(id)
+            if not task:
+                raise HoldfastError(f"No worker got as far as starting task {id}. {ticket.reason}")
+            if ticket.status == "verified":
+                verification.verify(project, id)  # a worker's word is not enough
+            return id
+
+
+def _tell_why_it_waits(ticket: Ticket) -> None:
+    if ticket.reason:
+        print(f"Task {ticket.task} waits: {one_line(ticket.reason, 300)!r}", file=sys.stderr)

@@ -1,0 +1,116 @@
+"""Where a worker does one turn of a task: a repository of its own, with a ledger of its own."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from holdfast.base.errors import HoldfastError
+from holdfast.config.isolation import IsolateSettings
+from holdfast.config.places import Places, locate
+from holdfast.config.settings import Settings
+from holdfast.fleet import isolation
+from holdfast.fleet.commits import branch_of, commit_tree, git, scratch_index
+from holdfast.fleet.dependencies import TIMEOUT, set_up
+from holdfast.fleet.remote.state import commit_state, import_state
+from holdfast.fleet.remote.ticket import Ticket
+from holdfast.kernel import tasks
+from holdfast.kernel.commands import open_commands
+from holdfast.kernel.project import Project
+from holdfast.kernel.task import Observer, Task
+from holdfast.ledger import events as ev
+from holdfast.ledger.cache import load_state
+from holdfast.ledger.values import Contract, Tree
+from holdfast.workspace.sandbox import remove_tree
+
+
+class _WorkersProject(Project):
+    """It reads the worker's settings alone. The repository's are the submitter's, and the request holds what counts."""
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root)
+        self.places = replace(self.places, root=root.parent)
+
+    def places_of(self, task: str) -> Places:
+        return self.places
+
+
+class Desk:
+    """`store` is the worker's bare repository. Only it talks to the remote, since a task may write to this one."""
+
+    def __init__(self, folder: Path, store: Path) -> None:
+        self.folder, self._store = folder, store
+        self._root = folder / "files"
+
+    def lay_out(self, ticket: Ticket, observer: Observer) -> None:
+        """The task as it was last pushed, or else as it starts."""
+        request = ticket.request
+        self._check_out(ticket.start)
+        set_up(self._root, Settings(isolate=IsolateSettings(request.setup)), observer)
+        with self.project() as project:
+            if request.confined_setup:
+                _run_confined(project, request.confined_setup, request.contract)
+            if ticket.state:
+                import_state(project, ticket, self._store, accept=True, restore=True)
+            else:
+                started = ev.TaskStarted(request.goal, request.contract, project.tree(), request.non_goals)
+                tasks.start(project, ticket.task, started, ev.Planned(request.steps))
+
+    def project(self) -> Project:
+        return _WorkersProject(self._root)
+
+    @contextmanager
+    def task(self, id: str) -> Iterator[Task | None]:
+        """None if it never got as far as the ledger."""
+        if not (self._root / ".git").exists():
+            yield None
+            return
+        with self.project() as project:
+            yield Task(project, state) if (state := load_state(project.ledger, id)) else None
+
+    def progress(self, task: Task, ticket: Ticket) -> dict[str, Any]:
+        """The ticket's fields for where the task stands."""
+        state = commit_state(task.project, ticket, self._store)
+        return {"state": state, "steps": task.state.steps, "cost": task.state.cost}
+
+    def result(self, task: Task, ticket: Ticket) -> str:
+        """The commit of the files that were verified."""
+        snapshots, state, branch = task.project.snapshots, task.state, f"refs/heads/{branch_of(task.id)}"
+        if snapshots.take() != state.files.digest and snapshots.restore(state.files.digest).left:
+            raise HoldfastError("Its files changed after the verdict, and could not be put back.")
+        with scratch_index(self._root) as index:
+            index.git("read-tree", ticket.start)
+            tree = index.take(c.path for c in snapshots.changes(state.started.tree.digest, state.files.digest))
+        commit = commit_tree(self._root, tree, ticket.start, isolation._message(task))
+        git(self._root, "update-ref", branch, commit)
+        _copy(self._root, branch, self._store)
+        return commit
+
+    def keep(self) -> None:
+        """For a person to look at: it is never cleared."""
+        (self.folder / "kept").touch()
+
+    def clear(self) -> None:
+        if (self.folder / "kept").exists():
+            return
+        if (self._root / ".git").exists():
+            remove_tree(locate(self._root).shared)
+        remove_tree(self.folder)
+
+    def _check_out(self, commit: str) -> None:
+        self._root.mkdir(parents=True)
+        git(self._root, "init", "--quiet", "--template=")
+        _copy(self._store, commit, self._root)
+        git(self._root, "checkout", "--quiet", "--detach", commit)
+
+
+def _copy(source: Path, name: str, target: Path) -> None:
+    git(target, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", str(source), name)
+
+
+def _run_confined(project: Project, command: str, contract: Contract) -> None:
+    nobody = tasks.unrecorded(project, ev.TaskStarted("", Contract(), Tree("")))
+    with open_commands(project, contract.sandbox, None) as commands:
+        if (outcome := commands.run(nobody, command, TIMEOUT)).failed:
+            raise HoldfastError(f"The set-up command failed: {outcome.report()}")

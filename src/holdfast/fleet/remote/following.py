@@ -1,0 +1,78 @@
+"""Waiting for a submitted task, cancelling it, and taking in what it has left on the remote."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from holdfast.config.fleet import FleetSettings
+from holdfast.fleet.commits import branch_of, git
+from holdfast.fleet.remote.board import Board
+from holdfast.fleet.remote.state import import_state
+from holdfast.fleet.remote.submitting import submitted
+from holdfast.fleet.remote.ticket import Request, Ticket
+from holdfast.kernel import acceptance
+from holdfast.kernel.project import Project
+from holdfast.kernel.task import Task
+from holdfast.ledger.state import State
+from holdfast.workspace.git import result_of
+
+if TYPE_CHECKING:
+    from holdfast.fleet.remote.server import Server
+
+LOOK_SECONDS = 5
+CANCELLED = "It was cancelled."
+
+
+def wait(
+    board: Board, server: "Server", settings: FleetSettings, task: str, on_news: Callable[[Ticket], None]
+) -> Ticket:
+    """Until the task has ended. If the server has lost its workflow, or never had it, the task gets one."""
+    seen, closed = None, False
+    while not (ticket := board.get(task)).ended:
+        if closed:
+            return _close(board, task, settings)
+        if ticket != seen:
+            on_news(ticket)
+        if not seen:
+            server.start(task, settings)
+        seen, closed = ticket, server.closed(task, LOOK_SECONDS)
+    return ticket
+
+
+def cancel(board: Board, server: "Server", settings: FleetSettings, task: str) -> Ticket:
+    """A task that ends first keeps its result."""
+    if (ticket := board.get(task)).ended:
+        return ticket
+    server.terminate(task)
+    return _close(board, task, settings)
+
+
+def _close(board: Board, task: str, settings: FleetSettings) -> Ticket:
+    """With its workflow gone, a worker that has the task gets time to hand it in. Then nothing can change it."""
+    deadline = time.monotonic() + settings.lost_after
+    while board.get(task).status == "running" and time.monotonic() < deadline:
+        time.sleep(1)
+    return board.change(task, lambda old: old if old.ended else replace(old, status="cancelled", reason=CANCELLED))
+
+
+def take_in(project: Project, board: Board, ticket: Ticket, *, restore: bool = False) -> Task | None:
+    """An ended task goes into the ledger, and its result onto a branch. None if no worker ever pushed it."""
+    if not ticket.state:
+        return None
+    board.download(ticket)
+    import_state(project, ticket, project.root, accept=False, restore=restore)
+    if ticket.result and not result_of(project.root, ticket.task):
+        git(project.root, "update-ref", f"refs/heads/{branch_of(ticket.task)}", ticket.result, "")
+    with project.exclusive():
+        task = Task.load(project, ticket.task)
+        if not task.state.accepted and _is_as_asked(task.state, submitted(project, ticket.task)):
+            acceptance.accept(task)
+    return task
+
+
+def _is_as_asked(state: State, request: Request | None) -> bool:
+    """Whoever can push to the remote can write any task. Only the user's own terms need no fresh leave."""
+    if not request or state.contract != request.contract or state.reviews:
+        return False
+    return not state.run or state.run.agents == request.agents

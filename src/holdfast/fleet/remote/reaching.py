@@ -1,0 +1,40 @@
+"""Finding the remote and the server."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from holdfast.base.errors import UsageError
+from holdfast.config.fleet import FleetSettings
+from holdfast.config.load import load_settings
+from holdfast.config.places import Places
+from holdfast.fleet.remote.board import Board
+from holdfast.fleet.remote.git import Remote, anchored
+from holdfast.kernel.project import Project
+
+if TYPE_CHECKING:
+    from holdfast.fleet.remote.server import Server
+
+
+def fleet_settings(places: Places, remote: str | None = None) -> FleetSettings:
+    """They always name a remote: the one given, else the configured one."""
+    settings = load_settings(places, using=("fleet",)).fleet
+    if not (address := remote or settings.remote):
+        raise UsageError(
+            "Name the git remote that carries code and state: --remote URL, or `remote` under [fleet] in the settings."
+        )
+    return replace(settings, remote=anchored(address, Path.cwd() if remote else places.root))
+
+
+def board_of(project: Project, settings: FleetSettings) -> Board:
+    if not (project.root / ".git").exists() or not project.takes_snapshots:
+        raise UsageError(f"Tasks travel through git, and {project.root} is no project's repository. Run `git init`.")
+    return Board(Remote(project.root, str(settings.remote)))
+
+
+def connect() -> "Server":
+    try:
+        from holdfast.fleet.remote.server import Server
+    except ImportError as error:
+        raise UsageError("This needs Temporal's SDK. Install it: pip install 'holdfast-agent[temporal]'") from error
+    return Server()

@@ -1,0 +1,122 @@
+"""Turning what the user asks into a request, and putting it on the remote and before Temporal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from holdfast.agent.configuration import with_model
+from holdfast.base import records
+from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.base.files import write_atomically
+from holdfast.base.text import listing, one_line
+from holdfast.config.fleet import FleetSettings
+from holdfast.config.load import load_settings
+from holdfast.config.settings import ModelSettings, Routes, Settings
+from holdfast.fleet.commits import commit_files, git
+from holdfast.fleet.remote.board import Board
+from holdfast.fleet.remote.locks import holding
+from holdfast.fleet.remote.ticket import Request, Ticket, decode, encode
+from holdfast.kernel import tasks
+from holdfast.kernel.project import Project
+from holdfast.ledger.values import PlanStep
+from holdfast.workspace import git as repository
+
+if TYPE_CHECKING:
+    from holdfast.fleet.remote.server import Server
+
+
+def request_of(
+    project: Project, goal: str, non_goals: Sequence[str], steps: Sequence[PlanStep], flags: Mapping[str, Any]
+) -> Request:
+    """With the checks and rules as they are now. Secrets are masked, and one in a command is refused."""
+    if not goal.strip():
+        raise UsageError('The goal is empty. Say what is to be done: holdfast submit "GOAL".')
+    agents, named = tuple(flags.get("agents") or ()), flags.get("model", {})
+    if agents and named.get("use"):
+        raise UsageError("Give --agent or --model, not both.")
+    using = ("check", "task", "sandbox", "isolate", *["model"] * (not agents))
+    settings = load_settings(project.places, {**flags, "agents": None}, using=using)
+    model = ModelSettings() if agents else _model_of(settings, named)
+    contract, setup = tasks.contract_of(settings), settings.isolate.setup
+    request = Request(goal, contract, settings.budget, tuple(non_goals), tuple(steps), model, agents, setup)
+    return masked(project, request)
+
+
+def masked(project: Project, request: Request) -> Request:
+    contract, mask = request.contract, project.masker.mask
+    checks = (*(check.run for check in contract.checks), *(step.check for step in request.steps))
+    for command in (*checks, *request.agents, request.setup, request.confined_setup, contract.policy.after_restore):
+        if command and mask(command) != command:
+            raise UsageError(
+                f"`{one_line(mask(command))}` holds a secret, which would be stored on the remote. "
+                "Take it out of the command, and set it in the workers' environment."
+            )
+    return records.load(Request, project.masker.mask_data(records.dump(request)))
+
+
+def _model_of(settings: Settings, named: Mapping[str, Any]) -> ModelSettings:
+    model = settings.model
+    if named.get("use"):  # the models that the user names do all the work
+        model = replace(model, routes=records.load(Routes, named.get("routes", {})))
+    return with_model(replace(settings, model=model)).model if model.use or model.routes.step else model
+
+
+def starting_commit(project: Project) -> str:
+    """HEAD, or a commit on top of it that holds the uncommitted work."""
+    root, head = project.root, repository.resolve(project.root, "HEAD")
+    commit = commit_files(root, head, "Keep the work that was uncommitted when the task started")
+    changed = git(root, "diff-tree", "-r", "-z", "--root", "--name-only", "--no-commit-id", commit).split("\0")[:-1]
+
+    def secrets(at: str | None, path: str) -> set[str]:
+        content = repository.read(root, at, path) if at else None
+        return set(project.masker.secrets_in((content or b"").decode(errors="replace")))
+
+    if exposed := [path for path in changed if (found := secrets(commit, path)) and found - secrets(head, path)]:
+        raise UsageError(
+            f"Nothing was submitted: a secret seems to stand in {listing(exposed)}, uncommitted, and would be pushed. "
+            "Have git ignore the file; or commit it, if all who can read the remote may see it."
+        )
+    return commit if changed or not head else head
+
+
+def submit(
+    project: Project, board: Board, server: "Server", settings: FleetSettings, request: Request, start: str
+) -> Ticket:
+    """If it fails half-way, the same request again completes that task, and starts no second one."""
+    with _under_way(project, request, start) as id:
+        try:
+            ticket = board.post(Ticket(id, request, start))
+            server.start(id, settings)
+        except HoldfastError as error:
+            raise HoldfastError(
+                f"{error} Then repeat this command: it completes the submission of task {id}."
+            ) from error
+    return ticket
+
+
+def submitted(project: Project, task: str) -> Request | None:
+    """What this repository asked for, if the task came from here. The remote's copy could have been altered."""
+    with suppress(FileNotFoundError):
+        return decode(_record(project, task).read_text(), task).request
+    return None
+
+
+@contextmanager
+def _under_way(project: Project, request: Request, start: str) -> Iterator[str]:
+    """The task's id. Its mark stays if the block fails."""
+    marks = project.places.own / "submitting"
+    marks.mkdir(exist_ok=True)
+    unfinished = [mark.name for mark in sorted(marks.iterdir()) if submitted(project, mark.name) == request]
+    for id in (*unfinished, tasks.new_id()):
+        with holding(marks / id) as free:
+            if free:
+                write_atomically(_record(project, id), encode(Ticket(id, request, start)).encode(), 0o600)
+                yield id
+                (marks / id).unlink()
+                return
+
+
+def _record(project: Project, task: str) -> Path:
+    return project.places.shared / "submitted" / f"{task}.json"

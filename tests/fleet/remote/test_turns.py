@@ -1,0 +1,151 @@
+"""Turns, taken in this process with no Temporal server: what a worker allows, counts and refuses."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from holdfast.base.errors import UsageError
+from holdfast.config.options import as_flags
+from holdfast.config.settings import SandboxSettings
+from holdfast.fleet.remote import following, submitting, turn
+from holdfast.fleet.remote.board import Board, Fenced
+from holdfast.fleet.remote.git import Remote
+from holdfast.fleet.remote.office import Office
+from holdfast.fleet.remote.policy import Policy
+from holdfast.fleet.remote.ticket import Request, Ticket
+from holdfast.kernel.project import Project
+from holdfast.ledger.values import Contract
+from support.box import CHECK, FIX, done, plan, shell
+
+TASK = "0101-abcdef"
+ANYTHING = Policy(SandboxSettings(enabled=False))
+
+
+@pytest.fixture
+def board(box, bare, monkeypatch):
+    monkeypatch.setattr(turn.signal, "signal", lambda *_: None)  # pytest keeps its own handlers
+    Office(str(bare)).open()
+    return Board(Remote(box.root, str(bare)))
+
+
+def post(box, board, *steps, **changes):
+    with Project(box.root) as project:
+        flags = as_flags({"checks": [CHECK], "no_sandbox": True, "models": [box.script(*steps)]})
+        request = replace(submitting.request_of(project, "Fix add.", (), (), flags), **changes)
+        board.post(Ticket(TASK, request, submitting.starting_commit(project)))
+
+
+def take(board, number):
+    return turn.take_turn(turn.Order(TASK, number, "here", board.remote.address, ANYTHING), turn.Stop())
+
+
+def test_a_turn_that_is_overtaken_stops_at_its_next_push(box, board):
+    overtake = (
+        "from pathlib import Path; from holdfast.fleet.remote.board import Board, Remote; "
+        f"Board(Remote(Path('{board.remote}'), '{board.remote}')).claim('{TASK}', 2, 'other')"
+    )
+    later = box.outside / "later"
+    post(
+        box, board, plan("One", "Two"), shell(f'{sys.executable} -c "{overtake}"'), FIX, done(), shell(f"touch {later}")
+    )
+    with pytest.raises(Fenced, match="other has taken it over"):
+        take(board, 1)
+    assert not later.exists()
+    assert (board.get(TASK).worker, board.get(TASK).steps) == ("other", 0)
+
+
+def test_a_second_turn_at_an_ended_task_does_nothing(box, board):
+    post(box, board, [FIX, done()])
+    assert take(board, 1)
+    result = board.get(TASK)
+    assert take(board, 2) and board.get(TASK) == result
+
+
+def test_a_fault_is_left_to_other_turns_but_not_for_ever(box, board):
+    post(box, board, [FIX, done()], setup="echo no network; exit 7")
+    assert [take(board, number) for number in range(1, 7)] == [False] * 5 + [True]
+    ticket = board.get(TASK)
+    assert ticket.status == "stopped" and "5 turns came to nothing" in ticket.reason and "exited 7" in ticket.reason
+
+
+def test_a_model_that_never_answers_leaves_the_task_to_another_turn_and_a_question_ends_it(box, board):
+    post(box, board)
+    assert not take(board, 1) and "no reply left" in board.get(TASK).reason
+    post(box, board)  # a task that has begun is not replaced
+    (box.outside / "script-0.jsonl").write_text(
+        '{"calls": [{"name": "done", "args": {"summary": "", "blocked": "Why?"}}]}'
+    )
+    assert take(board, 2) and "Why?" in board.get(TASK).reason
+
+
+@pytest.mark.parametrize(("spent", "limit"), [({"cost": 25.0}, "--max-cost"), ({"seconds": 1e6}, "--max-minutes")])
+def test_what_earlier_turns_spent_is_not_given_again(box, board, spent, limit):
+    post(box, board, [FIX, done()])
+    board.change(TASK, lambda old: replace(old, **spent))
+    assert take(board, 1)
+    assert board.get(TASK).steps == 0 and limit in board.get(TASK).reason
+
+
+def test_checks_that_the_user_did_not_submit_are_not_run_by_apply(box, board):
+    planted = box.outside / "planted"
+    with Project(box.root) as project:
+        other = submitting.request_of(
+            project, "x", (), (), as_flags({"checks": [f"touch {planted}"], "no_sandbox": True})
+        )
+        post(box, board, [FIX, done()], contract=other.contract)
+        take(board, 1)
+        planted.unlink()
+        assert not following.take_in(project, board, board.get(TASK)).state.accepted
+    refused = box.cli("apply", TASK)
+    assert refused.returncode == 2 and "holdfast trust" in refused.stderr and not planted.exists()
+
+
+@pytest.mark.parametrize(
+    ("sandbox", "changes", "needs", "granting"),
+    [
+        ({"enabled": False}, {}, "--allow-no-sandbox", ANYTHING),
+        ({"network": True}, {}, "--allow-network", Policy(SandboxSettings(network=True))),
+        ({"readable": ("~/.ssh",)}, {}, "~/.ssh in `sandbox.readable`", Policy(SandboxSettings(readable=("~/.ssh",)))),
+        ({}, {"setup": "npm ci"}, "--allow-setup", Policy(setup=True)),
+        ({}, {"agents": ("codex  --full-auto",)}, "--allow-agent", Policy(agents=("codex --full-auto",))),
+    ],
+)
+def test_only_the_operator_grants(sandbox, changes, needs, granting):
+    request = Request("Go.", Contract(sandbox=SandboxSettings(**sandbox)), **changes)
+    with pytest.raises(UsageError, match=needs):
+        Policy(agents=("codex",)).require(request)
+    granting.require(request)
+
+
+def test_secrets_are_not_submitted(box, bare):
+    key = "ghp_" + "a1B2" * 9
+    with Project(box.root) as project:
+        assert key not in submitting.request_of(project, f"Use {key}.", (), (), {}).goal
+        with pytest.raises(UsageError, match="holds a secret") as caught:
+            submitting.request_of(project, "Go.", (), (), as_flags({"checks": [f"TOKEN={key} make"]}))
+        assert key not in str(caught.value)
+        box.put({".env": f"TOKEN={key}\n"})
+        with pytest.raises(UsageError, match=r"a secret seems to stand in \.env"):
+            submitting.starting_commit(project)
+
+
+def test_a_repository_s_fleet_table_needs_trust(box, bare):
+    refused = box.put({"holdfast.toml": '[fleet]\nremote = "elsewhere"\n'}).cli("fetch")
+    assert refused.returncode == 2 and "holdfast trust" in refused.stderr
+
+
+@pytest.mark.parametrize("command", [("submit", "Fix add."), ("worker",)])
+def test_a_server_that_is_away_is_named_and_nothing_is_pushed(box, bare, nowhere, command):
+    pytest.importorskip("temporalio")
+    result = box.cli(*command)
+    assert result.returncode == 1 and f"Temporal server at {nowhere} (Connection refused)" in result.stderr
+    assert box.git("ls-remote", str(bare)) == ""
+
+
+@pytest.mark.parametrize("command", [("submit", "Fix add."), ("worker",)])
+def test_without_the_extra_the_commands_say_how_to_get_it(box, bare, command):
+    program = "import sys; sys.modules['temporalio'] = None; from holdfast.__main__ import main; main()"
+    result = subprocess.run([sys.executable, "-c", program, *command], cwd=box.root, capture_output=True, text=True)
+    assert result.returncode == 2 and "pip install 'holdfast-agent[temporal]'" in result.stderr
