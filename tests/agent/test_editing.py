@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -108,3 +110,11 @@ def test_a_command_right_after_an_edit_of_the_same_size_runs_the_new_code(box):
     run = shell("touch -d 2020-01-01T00:00:00 calc.py; python3 -c 'import calc; print(calc.add(2, 3))'")
     box.run(run, FIX, run, checks=())
     assert box.results()[2].endswith("\n5")
+
+
+def test_bytecode_that_a_repository_tracks_raises_no_alarm(box):
+    subprocess.run([sys.executable, "-c", "import calc"], cwd=box.root, check=True)
+    box.commit()
+    box.run(FIX, shell(f"{sys.executable} -c 'import calc'"), read("calc.py"))
+    assert any("__pycache__" in change["path"] for event in box.events("FilesChanged") for change in event["changes"])
+    assert not box.events("Warned") and not box.events("Told")

@@ -27,7 +27,7 @@ def after_change(state: State, before: str, changes: Sequence[Change], read: Rea
     digest = state.files.digest
     if (step := state.failed_at.get(digest)) and not (state.best and state.best.digest == digest):
         yield Warned(f"return to {digest[:12]}", f"The files are again exactly as at step {step}, where they failed.")
-    for change in changes[:50]:
+    for change in [change for change in changes if "__pycache__/" not in change.path][:50]:
         if any(flagged.startswith(f"{change.path}:") for flagged in state.flagged):
             continue  # it was told to put this back
         turn = state.files.deleted.get(change.path)
