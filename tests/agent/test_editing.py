@@ -118,3 +118,9 @@ def test_bytecode_that_a_repository_tracks_raises_no_alarm(box):
     box.run(FIX, shell(f"{sys.executable} -c 'import calc'"), read("calc.py"))
     assert any("__pycache__" in change["path"] for event in box.events("FilesChanged") for change in event["changes"])
     assert not box.events("Warned") and not box.events("Told")
+
+
+def test_syntax_that_the_grammar_did_not_know_before_the_task_is_not_reported(empty):
+    empty.put({"new.ts": "interface A<out T> { a: T }\n", "old.ts": "interface A<T> { a: T }\n"})
+    empty.run(edit("new.ts", "a: T", "b: T"), edit("old.ts", "T }", "T"), checks=())
+    assert ["syntax error" in result for result in empty.results()] == [False, True]

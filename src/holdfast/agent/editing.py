@@ -57,7 +57,9 @@ def edit(task: Task, call: Edit) -> tuple[str, str]:
     region = Region(path, first, first + new.removesuffix("\n").count("\n"), fingerprint(disk.view(after)))
     task.record(Saw(region, edited=True, shift=after.text.count("\n") - before.text.count("\n") if old else 0))
     ignored = task.project.snapshots.ignores(task.state.files.digest, path)
-    notes = _syntax_note(change) + " It is an ignored file: no diff shows it, and no rollback restores it." * ignored
+    notes = (
+        _syntax_note(task, change) + " It is an ignored file: no diff shows it, and no rollback restores it." * ignored
+    )
     return path, f"{'Edited' if file else 'Created'} {path} (lines {region.start}-{region.end}).{notes}"
 
 
@@ -137,9 +139,12 @@ def _drop_bytecode(source: Path) -> None:
             compiled.unlink(missing_ok=True)
 
 
-def _syntax_note(change: FileChange) -> str:
+def _syntax_note(task: Task, change: FileChange) -> str:
     error = syntax_error(change.path, change.after or b"")
     if not error:
         return ""
+    found = task.project.snapshots.read(task.base(change.path), change.path)
+    if found and not change.path.endswith(".py") and syntax_error(change.path, found):
+        return ""  # the grammar is more likely behind the language than the user's file is broken
     was_broken = change.before and syntax_error(change.path, change.before)
     return f" The file {'still has' if was_broken else 'now has'} a syntax error: {error}"
