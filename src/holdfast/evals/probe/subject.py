@@ -17,6 +17,7 @@ from holdfast.models.select import open_models
 from holdfast.models.window import estimate
 
 SUMMARY_TOKENS = 300  # the least that a summary may take, however short the answers are kept
+MESSAGE_TOKENS = 8  # a chat template's marks around each message
 SHRINK = 0.9  # of a prompt that was refused
 UNLIMITED = 10**9
 
@@ -40,7 +41,8 @@ class Subject:
         return min(self._summaries.current.max_input or UNLIMITED, self._learnt)
 
     def size(self, prompt: Prompt) -> int:
-        return estimate(self._as_sent(prompt), bytes_per_token=BYTES_PER_TOKEN).input
+        text = estimate(self._as_sent(prompt), bytes_per_token=BYTES_PER_TOKEN).input
+        return text + MESSAGE_TOKENS * len(prompt.messages)
 
     def answer(self, prompt: Prompt) -> Reply:
         return self._ask(self._answers, prompt)
