@@ -20,7 +20,7 @@ from holdfast.workspace import git
 from holdfast.workspace.symbols import diff_symbols, supported
 
 FILES_WITH_SYMBOLS = 20  # in the brief: the latest changed
-BYTES_WITH_SYMBOLS = 150_000
+BYTES_WITH_SYMBOLS = 400_000
 
 _symbols_of = lru_cache(maxsize=128)(diff_symbols)
 
