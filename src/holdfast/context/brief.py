@@ -8,7 +8,7 @@ from enum import IntEnum
 from holdfast.base.text import clip, fenced, listing, one_line, size
 from holdfast.context.budget import OUTPUT_CHARS
 from holdfast.ledger.events import UNWATCHED
-from holdfast.ledger.state import State
+from holdfast.ledger.state import WEIGHED, State
 from holdfast.ledger.values import Change, CheckResult, PlanStep, SymbolChange
 
 _STANDING = re.compile(
@@ -122,7 +122,8 @@ def step_line(step: PlanStep) -> str:
 
 def _plan(state: State) -> Iterator[Item]:
     failing = {name for name, (_, result) in state.results.items() if not result.passed}
-    for number, done in enumerate(state.done, 1):
+    latest = state.done[-WEIGHED:]
+    for number, done in enumerate(latest, len(state.done) - len(latest) + 1):
         id, title = f"e{done.seq}", f"{number}. [x] {done.step.title}"
         broke = [name for name in done.broke if name in failing]
         suffix = f" This step broke {listing(broke)}; a later step must mend that." if broke else ""
@@ -146,7 +147,7 @@ def _notes(state: State) -> Iterator[Item]:
 
 
 def _dead_ends(state: State) -> Iterator[Item]:
-    for seq, end in state.dead_ends:
+    for seq, end in state.dead_ends[-WEIGHED:]:
         text = f"- Tried: {end.tried}\n  Failed: {end.failed}\n  It was rolled back; `read {end.diff}` shows its diff."
         rank = Rank.STATE if seq == state.dead_ends[-1][0] else Rank.REST
         yield Item(DEAD_ENDS, rank, seq, (text, clip(text, 300, f"read e{seq}")), f"e{seq}")

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 
 from holdfast.base.text import clip, listing, one_line, size
 from holdfast.config.settings import Rule
 from holdfast.context import rules
 from holdfast.context.brief import Diff, heading, render_brief
 from holdfast.ledger.events import Told
-from holdfast.ledger.state import Request, State
+from holdfast.ledger.state import WEIGHED, Note, Request, State
 
 LIMIT = 8500  # bytes; hosts cut or drop longer text
 MEMORY_LIMIT = 1500
@@ -72,7 +73,7 @@ def earlier_topics(state: State) -> list[Request]:
     epoch = state.epoch
     assert epoch
     cutoff = max(epoch.seq, *(request.seq for request in state.requests[-RECENT_REQUESTS:][:1]), 0)
-    return [r for r in state.requests[:-1] if r.paths and r.seq < cutoff and f"e{r.seq}" not in epoch.shown]
+    return [r for r in state.requests[-WEIGHED:-1] if r.paths and r.seq < cutoff and f"e{r.seq}" not in epoch.shown]
 
 
 def topics_due(state: State, paths: Collection[str]) -> Iterator[Told]:
@@ -81,22 +82,25 @@ def topics_due(state: State, paths: Collection[str]) -> Iterator[Told]:
     if not requests:
         return
     shared = sorted({path for request in requests for path in request.paths.intersection(paths)})
-    told = [_topic(state, request) for request in requests]
+    ends = {request.seq: later.seq for request, later in pairwise(state.requests[-WEIGHED:])}
+    notes = state.current_notes()
+    told = [
+        _topic(request, [note for note in notes if request.seq < note.seq < ends[request.seq]]) for request in requests
+    ]
     # The first requests on a topic tend to set its terms; the last say where it stands.
-    while len(told) > 2 and size("\n".join(told)) > 3000:
-        del told[len(told) // 2]
+    excess = size("\n".join(told)) - 3000
+    while len(told) > 2 and excess > 0:
+        excess -= size(told.pop(len(told) // 2)) + 1
     cut = ["(`holdfast log` has the rest.)"] * (len(told) < len(requests))
     text = "\n".join([f"Earlier in this conversation, on {listing(shared, 5)}:", *told, *cut])
     yield Told("topic", text, shown=tuple(f"e{request.seq}" for request in requests))
 
 
-def _topic(state: State, request: Request) -> str:
-    end = next(later.seq for later in state.requests if later.seq > request.seq)
-    notes = [entry.note for entry in state.current_notes() if request.seq < entry.seq < end]
+def _topic(request: Request, notes: Sequence[Note]) -> str:
     return "\n".join(
         [
             f"- The user: {clip(request.text, 500, f'holdfast show e{request.seq}')}",
-            *(f"  {note.kind}: {one_line(note.text, 250)}" for note in notes[-3:]),
+            *(f"  {entry.note.kind}: {one_line(entry.note.text, 250)}" for entry in notes[-3:]),
             *[f"  You answered: {one_line(request.answer, 300)}"] * bool(request.answer),
         ]
     )

@@ -1,10 +1,11 @@
 """What the runtime appends to the prompt between steps."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from holdfast.base.text import listing, one_line, size
 from holdfast.context import rules, wording
-from holdfast.context.brief import is_standing, step_line
+from holdfast.context.brief import MESSAGES_WEIGHED, is_standing, step_line
 from holdfast.context.budget import Allowance
 from holdfast.ledger.events import Told
 from holdfast.ledger.state import State
@@ -34,10 +35,11 @@ def others_changes(state: State) -> Iterator[Told]:
 def reminder(state: State, limit: int) -> str:
     """The current step, the rules, and recent decisions and dead ends, within `limit` bytes."""
     notes = [entry.note for entry in state.current_notes()]
+    said = (message.text for message in islice(reversed(state.messages), MESSAGES_WEIGHED))
     in_force = rules.pinned(state.contract.rules) + sorted(state.epoch.rules if state.epoch else ())
     lines = [
         f"Reminder. Current step: {step_line(state.plan[0])}" if state.plan else f"Reminder. Goal: {state.goal}",
-        *[f"The user said: {message.text}" for message in state.messages if is_standing(message.text)][-3:],
+        *[f"The user said: {text}" for text in islice(filter(is_standing, said), 3)][::-1],
         *[f"Rule: {rule[2:]}" for rule in in_force[: MAX_LINES - 12]],
         *[f"Decided: {note.text}" for note in notes if note.kind == "decision"][-3:],
         *[f"Dead end: {note.text}" for note in notes if note.kind == "dead_end"][-2:],

@@ -23,6 +23,7 @@ from holdfast.kernel.conversation_calls import Edit
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
 from holdfast.ledger import events as ev
+from holdfast.ledger.state import WEIGHED
 from holdfast.ledger.values import Contract, Tree
 from holdfast.verify import loops
 
@@ -86,7 +87,7 @@ class Conversation:
         if taken:
             return self._answer(self._brief(task, "handoff"))
         words = set(re.findall(r"[\w.-]*\w", text))
-        known = {path for request in task.state.requests for path in request.paths}
+        known = {path for request in task.state.requests[-WEIGHED:] for path in request.paths}
         recollection.keep(task)
         named = {path for path in known if os.path.basename(path) in words}
         return self._answer(*self._due(task, named, recollection.recollect(task, text, (), hosted.MEMORY_LIMIT)))

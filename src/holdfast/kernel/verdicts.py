@@ -11,7 +11,7 @@ from holdfast.base.text import listing, one_line
 from holdfast.kernel import checkpoints, checks
 from holdfast.kernel.commands import Commands
 from holdfast.kernel.task import Task
-from holdfast.ledger.events import Checked, Saw
+from holdfast.ledger.events import Checked
 from holdfast.ledger.values import CheckResult, Finding, Status, Verdict
 from holdfast.verify import links
 from holdfast.verify.examine import ALLOWED, OTHERS, add_findings, examine, excuse
@@ -106,7 +106,7 @@ def _examine(task: Task, claimed: Sequence[str]) -> Verdict:
         foreign=task.contents(foreign, start),
         claimed=claimed,
     )
-    windows = state.files.windows + ([(state.background_since, time.time())] if state.background_since else [])
+    windows = [*state.files.windows, *([(state.background_since, time.time())] if state.background_since else [])]
     root, saved = project.root, set(project.snapshots.paths(now))
     unseen = [
         *tampered(root, windows, changes, saved),
@@ -129,9 +129,7 @@ def _is_oversized(task: Task, change: FileChange) -> bool:
 
 def _uncovered(task: Task, windows: Sequence[tuple[float, float]], saved: set[str]) -> Iterator[Finding]:
     """The ignored files that the agent wrote."""
-    project = task.project
-    seen = (entry.event for entry in project.ledger.newest(Saw, task=task.id))
-    edited = {event.region.path for event in seen if isinstance(event, Saw) and event.edited}
+    project, edited = task.project, task.state.files.edited
     written = edited.union(ignored_sources(project.root, windows, saved) if windows else ()) - saved
     present = (path for path in written if (project.root / path).exists())
     if paths := sorted(path for path in present if project.snapshots.ignores(task.state.files.digest, path)):

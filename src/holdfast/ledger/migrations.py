@@ -12,6 +12,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
         "CREATE INDEX events_by_task ON events (task, seq)",
         "CREATE INDEX events_by_kind ON events (kind, seq)",
+        "CREATE INDEX events_by_task_and_kind ON events (task, kind, seq)",
         """CREATE TABLE outputs (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             task TEXT NOT NULL,

@@ -4,9 +4,11 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 
 from holdfast.ledger import events as ev
+from holdfast.ledger.backlog import Backlog
 from holdfast.ledger.values import Call, Change, CheckResult, Contract, PlanStep, Region, Spent, Usage, Verdict
 
 RECENT_STEPS = 40
+WEIGHED = 1000  # of each kind of record, the latest that a prompt chooses from
 
 
 @dataclass
@@ -104,7 +106,8 @@ class Files:
     deleted: dict[str, Turn] = field(default_factory=dict)
     known: dict[str, str] = field(default_factory=dict)  # each file's fingerprint when the agent last saw it
     uses: dict[str, list[Use]] = field(default_factory=dict)
-    windows: list[tuple[float, float]] = field(default_factory=list)  # when the agent's commands and edits ran
+    edited: set[str] = field(default_factory=set)  # with the edit tool, ignored files too
+    windows: Backlog[tuple[float, float]] = field(default_factory=Backlog)  # when the agent's commands and edits ran
 
 
 @dataclass
@@ -128,17 +131,18 @@ class State:
     run: ev.RunStarted | None = None
     ended: ev.TaskEnded | None = None
 
-    messages: list[Message] = field(default_factory=list)
+    messages: Backlog[Message] = field(default_factory=Backlog)
     delivered: int = 0  # how many of the messages the model has been given
     plan: list[PlanStep] = field(default_factory=list)  # the steps still to do
-    done: list[DoneStep] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
-    dead_ends: list[tuple[int, ev.DeadEnd]] = field(default_factory=list)
+    done: Backlog[DoneStep] = field(default_factory=Backlog)
+    notes: Backlog[Note] = field(default_factory=Backlog)
+    dead_ends: Backlog[tuple[int, ev.DeadEnd]] = field(default_factory=Backlog)
 
     steps: int = 0
     usage: Usage = Usage()
     cost: float | None = None
     routes: dict[str, Spent] = field(default_factory=dict)
+    replies: Counter[str] = field(default_factory=Counter)  # by the model that gave them
     substitutes: dict[str, None] = field(default_factory=dict)  # "X answered for Y", in order
     bytes_per_token: float = 3
     silences: int = 0  # replies in a row with no call
@@ -172,7 +176,7 @@ class State:
 
     # In a host:
     host: str | None = None  # the one that has the task now
-    requests: list[Request] = field(default_factory=list)
+    requests: Backlog[Request] = field(default_factory=Backlog)
     ticked: tuple[str, ...] = ()
     acting: dict[str, tuple[int, ev.Acting]] = field(default_factory=dict)  # calls in flight
     acting_since: float = 0
@@ -219,6 +223,11 @@ class State:
         self.epoch, self.rebuild_reason = None, reason
 
     def current_notes(self) -> list[Note]:
-        """Notes that are neither abandoned nor replaced by a later one with their key, oldest first."""
-        latest = {note.note.key or note.note.text: note for note in self.notes if not note.abandoned}
-        return sorted(latest.values(), key=lambda note: note.seq)
+        """The latest notes that are neither abandoned nor replaced by a later one with their key, oldest first."""
+        latest: dict[str, Note] = {}
+        for note in reversed(self.notes):
+            if len(latest) == WEIGHED:
+                break
+            if not note.abandoned:
+                latest.setdefault(note.note.key or note.note.text, note)
+        return list(reversed(latest.values()))

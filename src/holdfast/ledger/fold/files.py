@@ -22,6 +22,7 @@ def _saw(event: ev.Saw, state: State, at: float) -> None:
         del files.uses[next(iter(files.uses))]
     files.known[region.path] = region.fingerprint
     if event.edited:
+        files.edited.add(region.path)
         state.environment_changed = state.seq  # the file may be one that the digest leaves out
     if state.epoch:
         state.epoch.seen.append(region)

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 from holdfast.ledger import events as ev
+from holdfast.ledger.backlog import Backlog
 from holdfast.ledger.fold.dispatch import on
 from holdfast.ledger.state import State
 from holdfast.ledger.values import NOT_RUN_HERE, CheckResult
@@ -25,7 +26,7 @@ def _imported(event: ev.Imported, state: State, at: float) -> None:
     state.close_epoch("import")
     _mark_results(state)
     # When the agent worked elsewhere says nothing about who wrote a file here.
-    state.files.windows = [window for window in state.files.windows if window[1] <= event.since]
+    state.files.windows = Backlog(window for window in state.files.windows if window[1] <= event.since)
     state.call_began = None if state.call_began is None else math.inf
     state.background_since = None
     state.acting.clear()

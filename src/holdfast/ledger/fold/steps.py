@@ -63,6 +63,7 @@ def _epoch_opened(event: ev.EpochOpened, state: State, at: float) -> None:
 @on.register
 def _replied(event: ev.Replied, state: State, at: float) -> None:
     _spend(state, event.route, 1, event.usage, event.cost)
+    state.replies[event.served_by] += 1
     if event.substituted:
         state.substitutes[f"{event.served_by} answered for {event.model}"] = None
     turn = Turn(state.seq, state.steps, event)

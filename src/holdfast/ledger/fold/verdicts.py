@@ -1,6 +1,7 @@
 """Verdicts, and the progress and setbacks that follow from them."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 from holdfast.ledger import events as ev
 from holdfast.ledger.fold.dispatch import on
@@ -62,8 +63,8 @@ def _anchor(state: State, verdict: Verdict) -> Anchor:
 
 @on.register
 def _rolled_back(event: ev.RolledBack, state: State, at: float) -> None:
-    for note in state.notes:
-        note.abandoned |= note.seq > event.to and note.note.kind != "dead_end"
+    for note in takewhile(lambda note: note.seq > event.to, reversed(state.notes)):
+        note.abandoned |= note.note.kind != "dead_end"
     while state.done and state.done[-1].seq > event.to:
         state.plan.insert(0, state.done.pop().step)
     while state.recent and state.recent[-1].seq > event.to:
