@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import click
@@ -53,6 +53,20 @@ def say(text: str, *, err: bool = False) -> None:
 def print_json(value: object) -> None:
     plain = {key: records.dump(item) for key, item in value.items()} if isinstance(value, dict) else records.dump(value)
     click.echo(json.dumps(plain, indent=2))
+
+
+def print_json_list(items: Iterable[object]) -> None:
+    """A list of any length, an item a line. Nothing is printed unless all of it could be made."""
+    import shutil
+    import tempfile
+
+    with tempfile.SpooledTemporaryFile(4_000_000, "w+") as spool:
+        spool.write("[")
+        for index, item in enumerate(items):
+            spool.write(f"{',' * bool(index)}\n{json.dumps(item)}")
+        spool.write("\n]\n")
+        spool.seek(0)
+        shutil.copyfileobj(spool, sys.stdout)
 
 
 def show(as_json: bool, value: object, text: str) -> None:

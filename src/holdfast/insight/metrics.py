@@ -103,12 +103,14 @@ def _count_spending(task: list[Moment], tally: Tally) -> None:
 def _count_breaks(task: list[Moment], known: set[str], tally: Tally) -> None:
     """What it took to get back to work: from a break up to the next edit, the next break or the task's end."""
     starts = [index for index, moment in enumerate(task) if moment.compactions or moment.restarted]
-    for start, limit in pairwise([*starts, len(task)]):
+    read: set[str] = set()  # in this task, before the break
+    for (previous, start), limit in zip(pairwise([0, *starts]), [*starts[1:], len(task)], strict=False):
+        read |= _files_read(task[previous:start])
         end = next((at for at in range(start, limit) if any(act.changed for act in task[at].acts)), limit)
         way_back = task[start:end]
         tally["breaks"] += 1
         tally["break_steps"] += len(way_back)
-        tally["break_rereads"] += len(_files_read(way_back) & (known | _files_read(task[:start])))
+        tally["break_rereads"] += sum(path in known or path in read for path in _files_read(way_back))
         if task[start].step.usage:
             usages = [moment.step.usage for moment in way_back if moment.step.usage]
             tally["counted_breaks"] += 1

@@ -46,10 +46,15 @@ def search(task: Task, query: str, limit: int) -> str:
     """The lines of earlier output, notes and messages that hold most of the query's words, newest first."""
     terms = set(re.findall(r"\w+(?:[.\-/]\w+)*", query.lower())) | {query.lower().strip()} - {""}
     hits: dict[str, tuple[int, int, str]] = {}
+    to_beat = 0  # the score of the last of the hits, once there are enough
     for age, (id, label, text) in enumerate(_sources(task)):
+        if _score(text, terms) <= to_beat:
+            continue
         for score, number, line in _matching_lines(text, terms):
             hits.setdefault(line, (-score, age, f"{id}:{number} ({label}) {line}"))
-    best = [line for _, _, line in heapq.nsmallest(HITS, hits.values())]
+        hits = dict(heapq.nsmallest(HITS, hits.items(), key=lambda hit: hit[1]))
+        to_beat = -max(hits.values())[0] if len(hits) == HITS else 0
+    best = [line for _, _, line in hits.values()]
     if not best:
         return "Nothing in this task's output, notes or messages matches. To search the code, use grep in the shell."
     return clip("\n".join([*best, "[`read` an id with a line range for more]"]), limit, "narrow the query")
@@ -71,6 +76,12 @@ def _sources(task: Task) -> Iterator[tuple[str, str, str]]:
             return
 
 
+def _score(text: str, terms: set[str]) -> int:
+    """No line scores more than the text that holds it."""
+    lowered = text.lower()
+    return sum(len(term) for term in terms if term in lowered)
+
+
 def _matching_lines(text: str, terms: set[str]) -> list[tuple[int, int, str]]:
     starts = {
         text.rfind("\n", 0, match.start()) + 1: match.start()
@@ -80,5 +91,5 @@ def _matching_lines(text: str, terms: set[str]) -> list[tuple[int, int, str]]:
     scored = []
     for start, at in starts.items():
         line = text[max(start, at - 120) : at + 200].partition("\n")[0]
-        scored.append((-sum(len(term) for term in terms if term in line.lower()), start, one_line(line, 240)))
+        scored.append((-_score(line, terms), start, one_line(line, 240)))
     return [(-score, text.count("\n", 0, start) + 1, line) for score, start, line in heapq.nsmallest(HITS, scored)]

@@ -21,6 +21,12 @@ class OutputRow:
     failures: tuple[str, ...] | None = None
 
 
+def event_bytes(ledger: Ledger, task: str) -> int:
+    """How much room the task's events take as JSON, without loading them."""
+    sql = "SELECT total(length(task) + length(kind) + length(data)) FROM events WHERE task = ?"
+    return int(ledger.query(sql, (task,))[0][0])
+
+
 def outputs_of(ledger: Ledger, task: str) -> list[OutputRow]:
     """Oldest first."""
     sql = "SELECT 'o' || id, command, ifnull(failures, 'null') FROM outputs WHERE task = ? ORDER BY id"

@@ -50,6 +50,14 @@ class Manifest:
     base: str | None = None
 
 
+def require_fits(part_bytes: int) -> None:
+    if part_bytes > MAX_PART_BYTES:
+        raise UsageError(
+            f"The task's events, or one of its files, are over {MAX_PART_BYTES // 10**6} MB, too large to export. "
+            "Move the work with git, and start a task there from `holdfast brief`."
+        )
+
+
 class Writer:
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
@@ -57,11 +65,7 @@ class Writer:
         stream.write(b"holdfast-export %d\n" % VERSION)
 
     def add(self, data: bytes) -> str:
-        if len(data) > MAX_PART_BYTES:
-            raise UsageError(
-                f"The task's events, or one of its files, are over {MAX_PART_BYTES // 10**6} MB, too large to export. "
-                "Move the work with git, and start a task there from `holdfast brief`."
-            )
+        require_fits(len(data))
         if (name := hashlib.sha256(data).hexdigest()) not in self._written:
             self._written.add(name)
             self._stream.writelines([f"{name} {len(data)}\n".encode(), data, b"\n"])

@@ -17,7 +17,7 @@ from holdfast.kernel import tasks
 from holdfast.kernel.project import Project
 from holdfast.ledger import events as ev
 from holdfast.ledger.state import State
-from holdfast.ledger.transfer import outputs_of
+from holdfast.ledger.transfer import event_bytes, outputs_of
 from holdfast.workspace import git
 from holdfast.workspace.snapshots.transfer import Inspection, Parts
 
@@ -47,6 +47,7 @@ def export_task(
     commit = commit_of(project.checkout, base) if base else None
     if base and not commit:
         raise UsageError(f"git knows no commit {base!r}. Name one that the other machine has too, such as origin/main.")
+    archive.require_fits(event_bytes(project.ledger, id))
     entries = history.travelling(project.ledger.family(id))
     states = history.states(entries)
     parts = _parts(project, id, entries, states)
