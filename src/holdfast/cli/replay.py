@@ -1,17 +1,20 @@
 """`holdfast replay`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from holdfast.agent.calls import schemas
 from holdfast.base.errors import UsageError
-from holdfast.cli.common import json_option, show
+from holdfast.base.text import listing
+from holdfast.cli.common import json_option, say, show
 from holdfast.config.settings import Budget, TaskSettings
 from holdfast.context import wording
 from holdfast.context.layers import Setting
-from holdfast.insight import readers
+from holdfast.insight import readers, sources
 from holdfast.insight.replay import Comparison, as_it_ran, replay
+from holdfast.insight.trace import Trace
 
 CAVEAT = "A replay holds the agent's actions fixed. It cannot show re-reads, or whether the task would have succeeded."
 LEGEND = """\
@@ -24,12 +27,14 @@ A miss is an edit whose old text was not in the prompt; `+ misses` charges one m
 @click.option("--budget", type=click.IntRange(1), default=Budget.prompt, metavar="TOKENS", help="The prompt's ceiling.")
 @json_option
 def replay_command(files: tuple[Path, ...], budget: int, as_json: bool) -> None:
-    """Show what recorded runs would have cost on Holdfast's prompts."""
+    """Show what recorded runs would have cost on Holdfast's prompts.
+
+    FILES are transcripts or folders of them.
+    """
     setting = default_setting(budget)
-    runs = {}
-    for file in files:
-        trace = readers.read(file)
-        runs[file] = Comparison(as_it_ran(trace), replay(trace, setting))
+    runs = {file: Comparison(as_it_ran(trace), replay(trace, setting)) for file, trace in _traces(files)}
+    if not runs:
+        raise UsageError(f"Found no transcripts in {listing(files)}. Name files that `holdfast audit` reads.")
     total = Comparison.total(list(runs.values()))
     if not total.recorded.steps:
         raise UsageError("These transcripts hold no reply of a model, so there is nothing to replay.")
@@ -41,6 +46,18 @@ def replay_command(files: tuple[Path, ...], budget: int, as_json: bool) -> None:
         {"budget": budget, "total": _figures(total), "sessions": sessions, "note": CAVEAT},
         "\n".join([f"Replayed under a ceiling of {budget:,} tokens.", "", *rows, "", LEGEND, CAVEAT]),
     )
+
+
+def _traces(paths: tuple[Path, ...]) -> Iterator[tuple[Path, Trace]]:
+    """A folder may hold other files too, which are named and passed over."""
+    for path in paths:
+        for file in sources.files_in(path):
+            try:
+                yield file, readers.read(file)
+            except UsageError as error:
+                if file == path:
+                    raise
+                say(str(error), err=True)
 
 
 def default_setting(ceiling: int) -> Setting:

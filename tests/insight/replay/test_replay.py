@@ -130,3 +130,8 @@ def test_the_command_gives_totals_and_says_what_it_cannot_show(empty):
     assert "whether the task would have succeeded" in empty.cli("replay", "run.jsonl").stdout
     assert "no known format" in empty.cli("replay", "notes.txt").stderr
     assert "too small" in empty.cli("replay", "run.jsonl", "--budget", 500).stderr
+
+    empty.put({"runs/a/run.jsonl": empty.get("run.jsonl"), "runs/settings.json": "{}", "none/notes.txt": ""})
+    assert empty.json("replay", "runs", "--budget", 16_000)["total"] == total
+    assert "settings.json is of no known format" in empty.cli("replay", "runs").stderr
+    assert "Found no transcripts in none" in empty.cli("replay", "none").stderr
