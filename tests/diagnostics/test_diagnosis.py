@@ -203,3 +203,11 @@ def test_every_line_is_quoted_in_its_place_or_marked(seed, max_chars, options):
             assert next(shown) == f"[line {number} is cut]"
         number += 1
     assert all(note.startswith("[") and note.endswith("]") for note in shown)
+
+
+def test_tests_that_are_listed_above_one_shared_error_keep_its_details():
+    names = "".join(f" FAIL  a.test.ts > case {n} > works\n" for n in range(3))
+    details = 'AssertionError: expected {} to match\n\n- Expected\n-   "format": "isbn",\n\n \u276f a.test.ts:58:38\n\n'
+    noise = "".join(f" \u2713 other-{n}.test.ts (4 tests) 3ms\n" for n in range(300))
+    text = reduce(f"{noise}{names}{details}⎯⎯⎯[1/3]⎯\n\n      Tests  3 failed | 9 passed (12)\n", exit_code=1).text
+    assert '"format": "isbn"' in text and "a.test.ts:58:38" in text

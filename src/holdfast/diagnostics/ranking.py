@@ -157,6 +157,8 @@ def _echoes(rows: Sequence[Row], causes: Sequence[Sequence[Found]]) -> set[int]:
     if not repeated:
         return set()
     reported = repeated | {group[0].at for group in causes}
+    # Reports that stand line on line share the details below the last of them.
+    stacked = {entry.at for group in causes for place, entry in enumerate(group) if entry.at - group[0].at == place}
     starts = [index for index, row in enumerate(rows) if row.number in reported]
     echoes: set[int] = set()
     length = 1
@@ -164,7 +166,8 @@ def _echoes(rows: Sequence[Row], causes: Sequence[Sequence[Found]]) -> set[int]:
         if following and following - start < 200:  # else its end is unknown, and it is taken to be like the last
             length = following - start
         if rows[start].number in repeated:
-            echoes.update(range(start, min(start + length, len(rows) - 1)))
+            own = 1 if rows[start].number in stacked else length
+            echoes.update(range(start, min(start + own, len(rows) - 1)))
     tests = {entry.diagnostic.test for group in causes for entry in group[3:]}
     return echoes | {index for index, row in enumerate(rows) if not tests.isdisjoint(row.text.split(None, 3))}
 
