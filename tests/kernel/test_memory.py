@@ -173,7 +173,7 @@ def test_a_damaged_or_newer_store_is_named(box, project):
     with pytest.raises(HoldfastError, match="newer Holdfast"):
         box.api.recall("text")
     file.write_bytes(b"rubbish" * 999)
-    with pytest.raises(HoldfastError, match="move it aside"):
+    with pytest.raises(HoldfastError, match="doctor --repair"):
         box.api.recall("text")
 
 

@@ -44,7 +44,7 @@ def test_a_damaged_ledger_is_named(empty):
     with Project(empty.root) as project:
         path = project.ledger.path
     path.write_bytes(b"garbage" * 1000)
-    with pytest.raises(HoldfastError, match=r"ledger\.db.*not a database"):
+    with pytest.raises(HoldfastError, match=r"not a database.*ledger\.db"):
         Project(empty.root)
 
 

@@ -69,7 +69,7 @@ def test_a_bad_line_is_named(scripted, line):
 
 
 def test_a_file_that_is_not_text_is_named(scripted):
-    with pytest.raises(UsageError, match=r"script\.jsonl.*utf-8"):
+    with pytest.raises(UsageError, match=r"script\.jsonl.*UTF-8"):
         scripted(b"\xff\xfe{")
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from holdfast.agent.calls import CallRefused, Edit
+from holdfast.base.disk import full, is_out_of_space
 from holdfast.base.files import write_atomically
 from holdfast.base.secrets import PLACEHOLDER, unmask
 from holdfast.base.text import clip, fenced, lines_of, listing
@@ -51,6 +52,8 @@ def edit(task: Task, call: Edit) -> tuple[str, str]:
         write_atomically(disk.root / path, after.encode())
         _drop_bytecode(disk.root / path)
     except OSError as error:
+        if is_out_of_space(error):
+            raise full(disk.root) from error
         raise CallRefused(f"Cannot write {path}: {error.strerror}.") from error
 
     first = before.text.count("\n", 0, start) + 1

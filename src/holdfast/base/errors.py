@@ -7,6 +7,14 @@ class HoldfastError(Exception):
     exit_code = 1
 
 
+class Damaged(HoldfastError):
+    """Something that Holdfast stored cannot be read."""
+
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
 class UsageError(HoldfastError):
     """The command or the configuration is wrong."""
 

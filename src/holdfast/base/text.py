@@ -1,16 +1,24 @@
 """Helpers for text that a person or a model reads."""
 
+import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from holdfast.base.errors import UsageError
 
+MAX_USER_FILE_BYTES = 100_000_000
+MAX_PROSE_BYTES = 1_000_000  # settings, rules and goals
 
-def read_user_file(path: Path) -> str:
-    """A text file that a person wrote."""
+
+def read_user_file(path: Path, limit: int = MAX_USER_FILE_BYTES) -> str:
+    """A text file that a person wrote, of up to `limit` bytes."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+        if len(content) > limit:
+            raise UsageError(f"{path} is over the limit of {limit // 10**6} MB. Shorten it, or name another file.")
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
     except OSError as error:

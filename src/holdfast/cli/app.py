@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from holdfast.base.disk import explain
 from holdfast.base.errors import HoldfastError
 from holdfast.cli.common import JSON_WANTED, print_json, say
 
@@ -15,10 +16,16 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Start here": {"running": ("run", "resume"), "looking": ("status",), "setup": ("init",), "demo": ("demo",)},
     "Follow a task": {"looking": ("tasks", "log", "diff", "brief", "context"), "running": ("say",)},
     "Check and undo": {"checking": ("verify", "review"), "undoing": ("checkpoint", "rollback", "gc")},
+    "Run in the background, or elsewhere": {
+        "background": ("follow", "stop", "apply"),
+        "moving": ("export", "import"),
+        "fleet": ("submit", "fetch", "worker"),
+    },
     "Remember": {"memory": ("remember", "recall", "forget", "memory"), "documents": ("docs",)},
     "Shorten output": {"output": ("exec", "reduce", "show")},
     "Use with another agent": {"hosts": ("install", "uninstall", "doctor", "hook"), "mcp": ("mcp",)},
     "Learn from transcripts": {"audit": ("audit",), "replay": ("replay",)},
+    "Choose a model": {"models": ("models",), "evals": ("eval",), "probe": ("probe",)},
     "Configure": {"setup": ("trust", "rule")},
 }
 _MODULES = {name: module for section in SECTIONS.values() for module, names in section.items() for name in names}
@@ -49,9 +56,9 @@ class _App(click.Group):
         except BrokenPipeError:
             raise
         except (HoldfastError, OSError) as error:
-            say(f"holdfast: {error}", err=True)
+            say(f"holdfast: {explain(error)}", err=True)
             if ctx.meta.get(JSON_WANTED):
-                print_json({"error": str(error)})
+                print_json({"error": explain(error)})
             ctx.exit(error.exit_code if isinstance(error, HoldfastError) else 1)
 
 

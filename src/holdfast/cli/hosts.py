@@ -3,6 +3,7 @@
 import difflib
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
@@ -67,15 +68,26 @@ def _preview(change: Change) -> str:
 @click.command()
 @click.argument("hosts", nargs=-1, type=click.Choice(HOSTS))
 @click.option("--forget-faults", is_flag=True, help="Empty the log of failed hooks first.")
+@click.option("--repair", is_flag=True, help="Rebuild each damaged store from what can be read of it.")
+@click.option(
+    "--adopt",
+    type=click.Path(path_type=Path),
+    metavar="OLD_PATH",
+    help="Take the tasks, checkpoints and memory of a folder that was moved or deleted.",
+)
 @json_option
-def doctor(hosts: tuple[str, ...], forget_faults: bool, as_json: bool) -> None:
+def doctor(hosts: tuple[str, ...], forget_faults: bool, repair: bool, adopt: Path | None, as_json: bool) -> None:
     """Test the installation, and say what to fix. Exits 1 on a problem."""
     from holdfast.hosts import faults
-    from holdfast.hosts.doctor import examine
+    from holdfast.hosts.doctor import Finding, examine
+    from holdfast.kernel import repair as repairing
 
     if forget_faults:
         faults.log_file().unlink(missing_ok=True)
-    findings = examine(locate(), hosts)
+    places = locate()
+    done = [repairing.adopt(places, adopt)] if adopt else []
+    done += repairing.repair(places) if repair else ()
+    findings = [*(Finding("note", "state", text) for text in done), *examine(places, hosts)]
     healthy = all(finding.level != "problem" for finding in findings)
     lines = [f"{f.level:8}{f.subject}: {f.text}" + (f"\n{'':8}Fix: {f.fix}" if f.fix else "") for f in findings]
     show(as_json, {"ok": healthy, "findings": findings}, "\n".join(lines))

@@ -11,7 +11,7 @@ import click
 from holdfast.agent import preview
 from holdfast.base import records
 from holdfast.base.text import one_line
-from holdfast.cli.common import json_option, print_json, say, show, task_argument
+from holdfast.cli.common import json_option, print_json, print_json_list, say, show, task_argument
 from holdfast.cli.describe import block, change_lines, event_line, report_text
 from holdfast.config.load import load_settings
 from holdfast.context.brief import describe_symbols
@@ -30,7 +30,7 @@ def status(task: str | None, as_json: bool) -> None:
     """Show where a task stands: verdicts, changes, cost."""
     with Project() as project:
         if _no_task(project, task):
-            return show(as_json, {"task": None, "status": None}, tasks.NO_TASKS)
+            return show(as_json, {"task": None, "status": None}, tasks.none_yet(project))
         report = views.report(tasks.find(project, task))
     return show(as_json, report, report_text(report))
 
@@ -52,7 +52,7 @@ def list_tasks(limit: int, as_json: bool) -> None:
             for task in found
         ]
     lines = (f"{r['task']}  {r['status']:12}  {'[isolated] ' * r['isolated']}{one_line(r['goal'], 70)}" for r in rows)
-    show(as_json, rows, "\n".join(lines) or tasks.NO_TASKS)
+    show(as_json, rows, "\n".join(lines) or tasks.none_yet(project))
 
 
 @click.command()
@@ -62,10 +62,10 @@ def log(task: str | None, as_json: bool) -> None:
     """Show what happened in a task, step by step."""
     with Project() as project:
         if _no_task(project, task):
-            return show(as_json, [], tasks.NO_TASKS)
+            return show(as_json, [], tasks.none_yet(project))
         entries = project.ledger.entries(tasks.find(project, task).id)
         if as_json:
-            return print_json([history.plain(entry) for entry in entries])
+            return print_json_list(map(history.plain, entries))
         for entry in entries:
             if line := _log_line(entry):
                 when = time.strftime("%H:%M:%S", time.localtime(entry.at))
@@ -117,7 +117,7 @@ def brief(task: str | None, as_json: bool) -> None:
     """Print a task's state as Markdown that any agent can start from."""
     with Project() as project:
         if _no_task(project, task):
-            text = "\n\n".join(filter(None, [tasks.NO_TASKS, rules_text(load_settings(project.places).rule)]))
+            text = "\n\n".join(filter(None, [tasks.none_yet(project), rules_text(load_settings(project.places).rule)]))
             return show(as_json, {"task": None, "brief": text}, text)
         found = tasks.find(project, task)
         text = views.brief_of(found)

@@ -8,7 +8,7 @@ from typing import Any
 
 from holdfast.base import records
 from holdfast.base.errors import UsageError
-from holdfast.base.text import read_user_file
+from holdfast.base.text import MAX_PROSE_BYTES, read_user_file
 from holdfast.config import trust
 from holdfast.config.places import SETTINGS_FILE, Places, user_settings_file
 from holdfast.config.rule_files import read_rule_files
@@ -34,7 +34,7 @@ def overridden(settings: Settings, changes: Mapping[str, Any]) -> Settings:
 
 def read_settings(path: Path) -> Data:
     """The checked content of one settings file; empty if there is none."""
-    return parse_settings(read_user_file(path), str(path)) if path.exists() else {}
+    return parse_settings(read_user_file(path, MAX_PROSE_BYTES), str(path)) if path.exists() else {}
 
 
 def parse_settings(text: str, source: str) -> Data:

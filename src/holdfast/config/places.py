@@ -1,12 +1,12 @@
 """Where the workspace, the settings and the private state are."""
 
 import hashlib
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.base.errors import UsageError
+from holdfast.base.files import read_record
 from holdfast.config.home import state_home
 
 SETTINGS_FILE = "holdfast.toml"
@@ -40,12 +40,13 @@ def locate(folder: Path | None = None) -> Places:
     try:
         start = (folder or Path.cwd()).resolve(strict=True)
     except OSError as error:
-        raise UsageError(f"The folder {folder or '.'} does not exist. Change to your project's folder.") from error
+        problem = f"The folder {folder} does not exist" if folder else "The current folder has been deleted"
+        raise UsageError(f"{problem}. Change to your project's folder, or make it again and `cd` into it.") from error
     # A home folder that is a repository, for its dotfiles, is not the workspace of every folder below it.
     above = (start, *(parent for parent in start.parents if parent != Path.home().resolve()))
     root = next((place for mark in (".git", SETTINGS_FILE) for place in above if (place / mark).exists()), start)
     home = Path(state_home())
-    shared = root.parent.parent if origin_of(root) else home / "projects" / _folder_name(_main_worktree(root))
+    shared = root.parent.parent if origin_of(root) else home / "projects" / _folder_name(main_worktree(root))
     return Places(root, home, shared, shared).beside(root)
 
 
@@ -57,17 +58,15 @@ def origin_of(root: Path) -> Path | None:
     """If this is an isolated task's worktree, the checkout that the task was started from."""
     if not root.is_relative_to(state_home()) or root.parent.name != "worktrees" or not record_of(root).exists():
         return None
-    record = json.loads(record_of(root).read_bytes())
-    if record["version"] > RECORD_VERSION:
-        raise HoldfastError(f"{record_of(root)} was written by a newer Holdfast. Upgrade this one.")
-    return Path(record["origin"])
+    mended = f'Write it anew as {{"version": {RECORD_VERSION}, "origin": "YOUR CHECKOUT\'S PATH"}}.'
+    return Path(read_record(record_of(root), RECORD_VERSION, mended)["origin"])
 
 
 def user_settings_file() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "holdfast" / "config.toml"
 
 
-def _main_worktree(root: Path) -> Path:
+def main_worktree(root: Path) -> Path:
     pointer = root / ".git"
     if pointer.is_file():
         git_folder = root / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir:").strip()

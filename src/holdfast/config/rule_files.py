@@ -5,7 +5,7 @@ from pathlib import Path
 
 from holdfast.base.errors import UsageError
 from holdfast.base.globs import expand_braces
-from holdfast.base.text import read_user_file
+from holdfast.base.text import MAX_PROSE_BYTES, read_user_file
 from holdfast.config.settings import Rule
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -17,7 +17,7 @@ def read_rule_files(root: Path) -> tuple[Rule, ...]:
 
 
 def _read(path: Path) -> Rule | None:
-    text = read_user_file(path)
+    text = read_user_file(path, MAX_PROSE_BYTES)
     front = _FRONT_MATTER.match(text)
     body = text[front.end() if front else 0 :].strip()
     return Rule(body, _paths(front[1], path) if front else ()) if body else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from holdfast.base.errors import UsageError
-from holdfast.base.text import read_user_file
+from holdfast.base.text import MAX_PROSE_BYTES, read_user_file
 
 _HEADING = re.compile(r"#{1,6}\s+(.*?)[\s:#]*$")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[([ xX])\]\s*)?(.*\S)")
@@ -25,7 +25,7 @@ def read_task_file(path: Path) -> TaskFile:
     """Whatever is not a non-goal, a check or an unticked item stays in the goal, word for word."""
     parts: dict[str, list[str]] = {"goal": [], "non_goals": [], "checks": [], "steps": []}
     section, in_fence = "goal", False
-    for line in read_user_file(path).split("\n"):
+    for line in read_user_file(path, MAX_PROSE_BYTES).split("\n"):
         is_fence = line.lstrip().startswith("```")
         in_fence ^= is_fence
         item = None if in_fence else _ITEM.match(line)

@@ -3,6 +3,7 @@
 import json
 import os
 import select
+import shlex
 import shutil
 import site
 import sqlite3
@@ -13,10 +14,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
-from holdfast.base.errors import HoldfastError
+from holdfast.base.errors import Damaged, HoldfastError
 from holdfast.base.text import one_line, plural
 from holdfast.config.load import load_settings
 from holdfast.config.places import Places
@@ -24,11 +26,12 @@ from holdfast.hosts import faults
 from holdfast.hosts.install import changes
 from holdfast.hosts.install.documents import SERVERS, SHELL_PREFIX, at, is_foreign, ours
 from holdfast.hosts.install.targets import HOOKED, HOSTS, NEXT_STEP, targets, user_folder, wrapper_file
-from holdfast.kernel import first_snapshot
+from holdfast.kernel import first_snapshot, relocation, repair
 from holdfast.kernel.project import Project
 from holdfast.workspace import sandbox
 
 _PLUGIN = "holdfast@holdfast"
+_LEFT_SHOWN = 5
 _RULE = "The doctor's rule holds."
 _INITIALIZE = {
     "jsonrpc": "2.0",
@@ -62,17 +65,22 @@ def _guarded(subject: str, findings: Iterator[Finding]) -> Iterator[Finding]:
 
 
 def _state(places: Places) -> Iterator[Finding]:
+    with suppress(Damaged):  # told of below
+        relocation.follow(places)
+    if damage := repair.damage(places):
+        yield from (Finding("problem", "state", text) for text in damage)
+        return
     with Project(places.root) as project:
-        if (health := project.ledger.query("PRAGMA quick_check")[0][0]) != "ok":
-            yield Finding(
-                "problem", "state", f"The ledger is damaged: {one_line(health)}", f"Move {places.shared} away."
-            )
-        elif not first_snapshot.is_ready(project, 20):
+        project.ledger.file.require_writable()
+        if not first_snapshot.is_ready(project, 20):
             yield Finding(
                 "note", "state", f"Changes cannot be undone or checked: {first_snapshot.why_not_ready(project)}"
             )
         else:
             yield Finding("ok", "state", f"The ledger and snapshots work, in {places.home}.")
+    for state, owner in islice(relocation.left_behind(places), _LEFT_SHOWN):
+        fix = f"If this is that project: holdfast doctor --adopt {shlex.quote(owner.root)}"
+        yield Finding("note", "state", f"A folder that was at {owner.root} has left its state in {state}.", fix)
 
 
 def _settings(places: Places) -> Iterator[Finding]:

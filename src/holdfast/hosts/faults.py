@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from holdfast.base.disk import explain
 from holdfast.base.errors import HoldfastError
 from holdfast.base.secrets import Masker
 from holdfast.base.text import one_line
@@ -36,7 +37,8 @@ def log_file() -> Path:
 def log(host: str, event: str, folder: str, error: Exception) -> str:
     """Returns the cause, as a line that is safe to show."""
     mask = Masker(os.urandom(16), os.environ).mask
-    cause = one_line(mask(str(error) if isinstance(error, HoldfastError) else f"{type(error).__name__}: {error}"), 300)
+    expected = isinstance(error, HoldfastError | OSError)
+    cause = one_line(mask(explain(error) if expected else f"{type(error).__name__}: {error}"), 300)
     where = " < ".join(f"{Path(f.filename).name}:{f.lineno}" for f in traceback.extract_tb(error.__traceback__)[:-5:-1])
     with suppress(OSError):  # `doctor` reports a state folder that cannot be written
         fault = Fault(time.time(), host, one_line(mask(event), 40), (folder or os.getcwd())[:1000], cause, where)

@@ -3,20 +3,23 @@
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from holdfast.base.errors import UsageError
-from holdfast.base.files import write_atomically
-from holdfast.kernel import recollection, tasks
+from holdfast.base.errors import Damaged, UsageError
+from holdfast.base.files import read_record, write_atomically
+from holdfast.kernel import recollection, relocation, tasks
 from holdfast.kernel.commands import open_trusted
 from holdfast.kernel.project import Project
 from holdfast.kernel.retreat import run_after_restore
 from holdfast.kernel.task import Task, require_accepted
 from holdfast.ledger import events as ev
 from holdfast.ledger.store import NO_TASK
-from holdfast.ledger.values import Change, Contract
+from holdfast.ledger.values import Change, Contract, Tree
+from holdfast.workspace.snapshots.salvage import digests
 
 UNDER_WAY = "rollback.json"  # exists from a rollback's first write until its `after_restore` has run
+STRAYS = "strays"  # exists from a repair of the ledger until the snapshots that lost their events have checkpoints
 
 
 @dataclass(frozen=True)
@@ -70,11 +73,24 @@ def find(project: Project, id: str | None) -> Checkpoint:
         if named or (id is None and point.why != "undo" and _is_accepted(project, point)):
             if not project.snapshots.has(point.digest):
                 raise UsageError(
-                    f"Checkpoint {point.id} was dropped to stay within `store.snapshots_mb`. Pick a later one."
+                    f"Checkpoint {point.id} was dropped to stay within `store.snapshots_mb`, or lost with its store. "
+                    "Pick a later one."
                 )
             return point
     problem = f"There is no checkpoint {id!r}" if id else "There is no checkpoint yet"
-    raise UsageError(f"{problem} in this workspace. `holdfast checkpoint` makes one; --list shows them.")
+    advice = f"`holdfast checkpoint` makes one; --list shows them.{relocation.hint(project.places)}"
+    raise UsageError(f"{problem} in this workspace. {advice}")
+
+
+def name_strays(project: Project) -> int:
+    """After a repair, make a checkpoint of each snapshot that has none, so that it can be restored and is kept."""
+    if not (mark := project.places.own / STRAYS).exists():
+        return 0
+    named = {point.digest for point in checkpoints(project)}
+    strays = [digest for digest in digests(project.places.own / "snapshots", project.root) if digest not in named]
+    project.ledger.append(NO_TASK, *(ev.Checkpointed(Tree(digest), "undo", "found by a repair") for digest in strays))
+    mark.unlink()
+    return len(strays)
 
 
 def _is_accepted(project: Project, point: Checkpoint) -> bool:
@@ -111,10 +127,10 @@ def complete_rollback(task: Task) -> str | None:
     project, mark = task.project, task.project.places.own / UNDER_WAY
     if not mark.exists():
         return None
-    noted = json.loads(mark.read_text())
-    points = {point.id: point for point in checkpoints(project)}
-    target, undo = points[noted["target"]], points[noted["undo"]]
-    snapshots, paths = project.snapshots, noted["paths"]
+    if not (noted := _under_way(project)):
+        mark.unlink()
+        return None
+    snapshots, (target, undo, paths) = project.snapshots, noted
     if not snapshots.recover() and (
         not snapshots.has(target.digest) or snapshots.preview(target.digest, paths).changes
     ):
@@ -126,6 +142,15 @@ def complete_rollback(task: Task) -> str | None:
     task.observe("restore")
     notice = f"Completed the interrupted rollback to {target.id}. To undo it: holdfast rollback {undo.id}"
     return "\n".join(filter(None, [notice, trouble]))
+
+
+def _under_way(project: Project) -> tuple[Checkpoint, Checkpoint, list[str] | None] | None:
+    """The target, the undo and the paths; None if the note of them, or either checkpoint, was lost."""
+    points = {point.id: point for point in checkpoints(project)}
+    with suppress(Damaged, KeyError):
+        noted = read_record(project.places.own / UNDER_WAY, 1)
+        return points[noted["target"]], points[noted["undo"]], noted["paths"]
+    return None
 
 
 def _finish(project: Project, target: Checkpoint, whole: bool, contract: Contract) -> str | None:

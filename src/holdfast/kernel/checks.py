@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
+from holdfast.base.errors import HoldfastError
 from holdfast.base.globs import matches
+from holdfast.base.secrets import PLACEHOLDER, unmask
 from holdfast.base.text import clip, listing
 from holdfast.config.settings import Check
 from holdfast.kernel.commands import Commands, Outcome
@@ -72,6 +74,11 @@ def _kept(task: Task, check: Check, scope: Scope) -> CheckResult | None:
 
 def _run_steadily(task: Task, commands: Commands, check: Check) -> CheckResult:
     """Run the check, and again where its result is a surprise."""
+    if PLACEHOLDER.search(unmask(check.run, task.secrets)):
+        raise HoldfastError(
+            f"The credential in the check `{check.name}` is lost, and without it the check proves nothing. "
+            "Your files are as they were. Start a new task; `holdfast brief` gives what this one knew."
+        )
 
     def run() -> CheckResult:
         task.observer.activity(f"check {check.name}")

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from holdfast.base import disk
 from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.base.secrets import PLACEHOLDER, unmask
 from holdfast.base.text import clip, one_line
@@ -153,6 +154,9 @@ class Commands:
             task.checkpoint("risky", f"before `{one_line(command, 60)}`")
 
     def _outcome(self, task: Task, command: str, output: str, exit: Exit) -> Outcome:
+        root = self._project.root
+        if exit.code and root.is_dir() and disk.is_full(root):
+            raise disk.full(root)  # else the failure would count against the work, and lead to a rollback
         diagnosis = diagnose_stored(self._project, task.id, command, output, exit.code, self.max_chars)
         hint = self.sandbox.explain(diagnosis.text) if self.sandbox and exit.code else None
         return Outcome(exit, output, diagnosis, task.state.files.digest, clip(hint or "", 400))

@@ -149,6 +149,7 @@ class Conversation:
         return self._answer()
 
     def stop(self, last_message: str) -> Answer:
+        self.project.ledger.file.require_writable()  # a request may have gone unrecorded, and silence reads as a pass
         if self._supervised or not (task := self.task):
             return Answer()
         from holdfast.kernel import conversation_stop  # slow to import, and most hooks run no check

@@ -6,10 +6,12 @@ import shlex
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import BinaryIO
 
 from holdfast.diagnostics import Diagnosis, diagnose
@@ -19,6 +21,7 @@ from holdfast.ledger.store import NO_TASK
 from holdfast.workspace.shell import OUTPUT_LIMIT
 
 TIMED_OUT = 124  # as timeout(1) exits
+Sink = Callable[[bytes], object]
 _CLOSING_CHARS = 60
 _FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
@@ -26,7 +29,7 @@ _FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 @dataclass(frozen=True)
 class Executed:
     returncode: int  # -N after signal N
-    output: str
+    output: str | None  # None where nothing can be stored
     diagnosis: Diagnosis
 
 
@@ -34,17 +37,34 @@ def execute(project: Project, argv: Sequence[str], max_chars: int, timeout: floa
     """The command keeps the caller's folder, environment and standard input. One word with spaces is a shell line."""
     is_line = len(argv) == 1 and " " in argv[0] and not shutil.which(argv[0])
     command = argv[0] if is_line else shlex.join(argv)
-    writer = project.outputs.create(NO_TASK, command)
-    try:
-        returncode = _run(["sh", "-c", command] if is_line else argv, writer.write, timeout)
-    except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
-        writer.write(os.fsencode(f"{argv[0]}: {error.strerror}\n"))
-        returncode = 126 if isinstance(error, PermissionError) else 127
-    finally:
-        writer.close()
-    code = returncode if returncode >= 0 else 128 - returncode
+    run = partial(_run_or_tell, ["sh", "-c", command] if is_line else argv, timeout)
+    if project.read_only:
+        return _execute_unstored(project, command, run, max_chars)
+    with closing(project.outputs.create(NO_TASK, command)) as writer:
+        returncode = run(writer.write)
+    code = _exit_code(returncode)
     diagnosis = diagnose_stored(project, NO_TASK, command, writer.id, code, max_chars - _CLOSING_CHARS)
     return Executed(returncode, writer.id, _with_closing(diagnosis, code, writer.id))
+
+
+def _execute_unstored(project: Project, command: str, run: Callable[[Sink], int], max_chars: int) -> Executed:
+    """As in a host's sandbox, where the state cannot be written."""
+    with tempfile.TemporaryFile() as log:
+        returncode = run(log.write)
+        diagnosis = reduce(project, log, command, _exit_code(returncode), max_chars - _CLOSING_CHARS)
+    return Executed(returncode, None, _with_closing(diagnosis, _exit_code(returncode), None))
+
+
+def _run_or_tell(argv: Sequence[str], timeout: float | None, sink: Sink) -> int:
+    try:
+        return _run(argv, sink, timeout)
+    except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
+        sink(os.fsencode(f"{argv[0]}: {error.strerror}\n"))
+        return 126 if isinstance(error, PermissionError) else 127
+
+
+def _exit_code(returncode: int) -> int:
+    return returncode if returncode >= 0 else 128 - returncode
 
 
 def keep(project: Project, log: BinaryIO, command: str, exit_code: int, max_chars: int) -> Diagnosis:
@@ -59,9 +79,10 @@ def keep(project: Project, log: BinaryIO, command: str, exit_code: int, max_char
     return _with_closing(diagnosis, exit_code, writer.id)
 
 
-def _with_closing(diagnosis: Diagnosis, exit_code: int, output: str) -> Diagnosis:
-    closing = f"\n[exit {exit_code}; all of it: holdfast show {output}]\n"
-    return diagnosis if diagnosis.complete else replace(diagnosis, text=diagnosis.text.rstrip("\n") + closing)
+def _with_closing(diagnosis: Diagnosis, exit_code: int, output: str | None) -> Diagnosis:
+    rest = f"all of it: holdfast show {output}" if output else "the rest cannot be stored here"
+    ending = f"\n[exit {exit_code}; {rest}]\n"
+    return diagnosis if diagnosis.complete else replace(diagnosis, text=diagnosis.text.rstrip("\n") + ending)
 
 
 def reduce(project: Project, log: BinaryIO, command: str, exit_code: int | None, max_chars: int) -> Diagnosis:
@@ -77,7 +98,7 @@ def reduce(project: Project, log: BinaryIO, command: str, exit_code: int | None,
         room = min(room - 1, room * max_chars // len(text))  # a placeholder can be longer than its secret
 
 
-def _run(argv: Sequence[str], sink: Callable[[bytes], None], timeout: float | None) -> int:
+def _run(argv: Sequence[str], sink: Sink, timeout: float | None) -> int:
     # At a terminal the command stays in the foreground group, to read from it and to get Ctrl-C itself.
     grouped = not os.isatty(0)
     process = subprocess.Popen(
@@ -103,7 +124,7 @@ def _run(argv: Sequence[str], sink: Callable[[bytes], None], timeout: float | No
             signal.signal(number, handler)
 
 
-def _pump(process: "subprocess.Popen[bytes]", sink: Callable[[bytes], None], deadline: float) -> str | None:
+def _pump(process: "subprocess.Popen[bytes]", sink: Sink, deadline: float) -> str | None:
     """Feed the sink until the command exits, though a child of it may hold the pipe. Returns why it must be ended."""
     assert process.stdout
     printed, pipes = 0, [process.stdout.fileno()]

@@ -1,5 +1,6 @@
 """A workspace together with its private state."""
 
+import errno
 import fcntl
 import os
 import signal
@@ -10,16 +11,17 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Self
-from urllib.parse import unquote_to_bytes
 
 from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.base.secrets import Masker
 from holdfast.config.load import load_settings
 from holdfast.config.places import Places, locate, origin_of
 from holdfast.config.settings import StoreSettings
+from holdfast.kernel import relocation
+from holdfast.kernel.runners import LOCK, holder
 from holdfast.ledger.events import Checkpointed
 from holdfast.ledger.outputs import Outputs
-from holdfast.ledger.store import NO_TASK, Ledger
+from holdfast.ledger.store import FILE_NAME, NO_TASK, Ledger, path_of
 from holdfast.ledger.values import Tree
 from holdfast.workspace import git
 from holdfast.workspace.files import Disk
@@ -27,28 +29,32 @@ from holdfast.workspace.snapshots import Snapshots
 
 MB = 1_000_000
 STOP_REQUEST = "runner.stop"
-_LOCK = "runner.lock"
+_UNWRITABLE = (errno.EROFS, errno.EACCES, errno.EPERM, errno.ENOSPC, errno.EDQUOT)
 
 
 class Project:
     def __init__(self, folder: Path | Places | None = None) -> None:
         self.places = places = folder if isinstance(folder, Places) else locate(folder)
         self.root = places.root
+        if not isinstance(folder, Places):
+            relocation.follow(places)
         self.checkout = origin_of(self.root) or self.root  # where to ask git, since an isolated worktree may be gone
         self.held = False  # by `exclusive`
         self._others = ExitStack()
         try:
             for private in (places.home, places.shared, places.own):
                 private.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.masker = Masker(_salt(places.shared / "salt"), os.environ)
         except OSError as error:
-            raise HoldfastError(
-                f"Cannot keep state in {places.home}: {error.strerror}. Set HOLDFAST_HOME to a writable folder."
-            ) from error
-        self.ledger = Ledger(places.shared / "ledger.db", self.root, self.masker)
+            if error.errno not in _UNWRITABLE:
+                raise HoldfastError(
+                    f"Cannot keep state in {places.home}: {error.strerror}. Set HOLDFAST_HOME to a writable folder."
+                ) from error
+        self.masker = Masker(_salt(places.shared / "salt"), os.environ)
+        self.ledger = Ledger(places.shared / FILE_NAME, self.root, self.masker)
+        self.read_only = self.ledger.file.read_only  # then it can be looked at, and what would record refuses
         self.disk = Disk(self.root, self.masker)
         self.end_mark = places.own / "runner.died"
-        self._lock = places.own / _LOCK
+        self._lock = places.own / LOCK
 
     def __enter__(self) -> Self:
         return self
@@ -62,7 +68,7 @@ class Project:
     def places_of(self, task: str) -> Places:
         """Of the workspace in which the task runs; this one's, if that is none of the repository's here."""
         if uri := self.ledger.workspace_of(task):
-            places = self.places.beside(Path(os.fsdecode(unquote_to_bytes(uri.removeprefix("file://")))))
+            places = self.places.beside(path_of(uri))
             if places.is_isolated or (places.root.is_dir() and places.own.is_dir()):
                 return places
         return self.places
@@ -95,7 +101,8 @@ class Project:
     def snapshots(self) -> Snapshots:
         if not self.takes_snapshots:
             raise UsageError(f"Holdfast takes no snapshots of {self.root}. Change to a project's folder.")
-        return Snapshots(self.root, self.places.own / "snapshots", max_file_bytes=int(self.limits.max_file_mb * MB))
+        largest = int(self.limits.max_file_mb * MB)
+        return Snapshots(self.root, self.places.own / "snapshots", max_file_bytes=largest, read_only=self.read_only)
 
     def tree(self, digest: str | None = None) -> Tree:
         """Where the workspace stands; without a digest, a snapshot is taken."""
@@ -113,11 +120,13 @@ class Project:
     @contextmanager
     def exclusive(self, task: str = "") -> Iterator[None]:
         """Be the workspace's one runner. The lock goes with the process, however that ends."""
+        if task:
+            self.ledger.file.require_writable()
         with open(self._lock, "a+") as lock:
             if not take_lock(lock):
-                holder = f"task {name}" if (name := self.runner()) else "another Holdfast command"
+                user = f"task {name}" if (name := self.runner()) else "another Holdfast command"
                 raise UsageError(
-                    f"This workspace is in use by {holder}. Wait for it, end it with `holdfast stop`, "
+                    f"This workspace is in use by {user}. Wait for it, end it with `holdfast stop`, "
                     "or start a task beside it with `holdfast run --isolate`."
                 )
             request = self.places.own / STOP_REQUEST
@@ -132,11 +141,11 @@ class Project:
 
     def runner(self) -> str | None:
         """The id of the running task, "" for another exclusive command, or None."""
-        return _runner(self.places)
+        return holder(self._lock)
 
     def is_running(self, task: str) -> bool:
         """In whichever workspace."""
-        return _runner(self.places_of(task)) == task
+        return holder(self.places_of(task).own / LOCK) == task
 
 
 def take_lock(file: IO[str]) -> bool:
@@ -147,15 +156,6 @@ def take_lock(file: IO[str]) -> bool:
             return True
         time.sleep(0.03)
     return False
-
-
-def _runner(places: Places) -> str | None:
-    with suppress(FileNotFoundError), open(places.own / _LOCK) as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return lock.read()
-    return None
 
 
 @contextmanager
@@ -181,10 +181,10 @@ def _stoppable(request: Path, task: str) -> Iterator[None]:
 
 
 def _salt(path: Path) -> bytes:
-    """Keeps a short secret from being guessed from its placeholder."""
-    with open(path, "a+b") as file:
+    """Keeps a short secret from being guessed from its placeholder. Where none can be kept, nothing is recorded."""
+    with suppress(OSError), open(path, "a+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         if not os.fstat(file.fileno()).st_size:
             file.write(os.urandom(32))
-        file.seek(0)
-        return file.read()
+            file.flush()
+    return (path.read_bytes() if path.exists() else b"") or os.urandom(32)

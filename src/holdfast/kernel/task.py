@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cached_property
 from typing import Literal
 
 from holdfast.base import records
 from holdfast.base.errors import UsageError
-from holdfast.base.files import write_atomically
+from holdfast.base.files import read_record, write_atomically
 from holdfast.kernel.project import Project
 from holdfast.ledger import events as ev
 from holdfast.ledger.cache import load_state
@@ -14,6 +15,8 @@ from holdfast.ledger.fold import apply
 from holdfast.ledger.state import State
 from holdfast.ledger.values import Change
 from holdfast.workspace.change import FileChange
+
+VAULT_VERSION = 1
 
 
 class Observer:
@@ -41,7 +44,11 @@ class Task:
         self.observer = observer or Observer()
         self._dry = dry
         self._vault = project.places.shared / "secrets" / f"{state.id}.json"
-        self.secrets: dict[str, str] = json.loads(self._vault.read_text())["secrets"] if self._vault.exists() else {}
+
+    @cached_property
+    def secrets(self) -> dict[str, str]:
+        """By placeholder. Only a command needs them, so a task whose file is damaged can still be looked at."""
+        return read_record(self._vault, VAULT_VERSION)["secrets"] if self._vault.exists() else {}
 
     @classmethod
     def load(cls, project: Project, id: str, observer: Observer | None = None, *, dry: bool = False) -> "Task":
@@ -71,9 +78,13 @@ class Task:
         self.add_secrets({key: value for text in texts for key, value in self.project.masker.secrets_in(text).items()})
 
     def add_secrets(self, found: Mapping[str, str]) -> None:
-        self.secrets |= found
-        if found and not self._dry:
-            write_atomically(self._vault, json.dumps({"version": 1, "secrets": self.secrets}).encode(), 0o600)
+        if not found:
+            return
+        self.secrets.update(found)
+        if not self._dry:
+            write_atomically(
+                self._vault, json.dumps({"version": VAULT_VERSION, "secrets": self.secrets}).encode(), 0o600
+            )
 
     def observe(
         self, by: ev.Author, only: Callable[[str], bool] | None = None, replaced: Collection[str] = ()

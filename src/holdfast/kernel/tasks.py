@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from holdfast.base.files import is_leftover
 from holdfast.config.load import load_settings
 from holdfast.config.places import origin_of
 from holdfast.config.settings import SandboxSettings, Settings
+from holdfast.kernel import relocation
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer, Task
 from holdfast.ledger import events as ev
@@ -25,7 +27,7 @@ from holdfast.ledger.values import Change, Contract, PlanStep, Status
 
 ID = re.compile(r"\b\d{4}-[0-9a-f]{6}\b")
 DYING_NS = 100_000_000
-NO_TASKS = 'There is no task in this workspace yet. Start one with `holdfast run "GOAL"`.'
+_NO_TASKS = 'There is no task in this workspace yet. Start one with `holdfast run "GOAL"`.'
 _ELSEWHERE = "Task {} belongs to another worktree. Run this command there."
 
 
@@ -104,10 +106,14 @@ def ids(project: Project, *, everywhere: bool = False) -> Iterator[str]:
 
 def at_hand(project: Project) -> Iterator[str]:
     """This workspace's tasks and the isolated ones that were started from it, newest first."""
-    own = set(ids(project))
+    ledger = project.ledger
     for id in ids(project, everywhere=True):
-        if id in own or origin_of(project.places.worktrees / id) == project.root:
+        if ledger.workspace_of(id) == ledger.workspace or origin_of(project.places.worktrees / id) == project.root:
             yield id
+
+
+def none_yet(project: Project) -> str:
+    return _NO_TASKS + relocation.hint(project.places)
 
 
 def find(project: Project, id: str | None, observer: Observer | None = None, *, dry: bool = False) -> Task:
@@ -116,7 +122,7 @@ def find(project: Project, id: str | None, observer: Observer | None = None, *, 
     A caller that holds this workspace means to act on its files, so it gets no task of another.
     """
     if not (id := id or _running_here(project) or next(ids(project) if project.held else at_hand(project), None)):
-        raise UsageError(NO_TASKS)
+        raise UsageError(none_yet(project))
     if project.held:
         _require_here(project, id)
     return Task.load(project.open(project.places_of(id)), id, observer, dry=dry)
@@ -238,11 +244,7 @@ def ending(task: Task, status: Status, reason: str) -> tuple[ev.Event, ...]:
 
 def replies_by_model(task: Task) -> Counter[str]:
     """How many replies each model has given in the task, its helpers included."""
-    ledger = task.project.ledger
-    helpers = [
-        e.task
-        for e in ledger.newest(ev.TaskStarted)
-        if isinstance(e.event, ev.TaskStarted) and e.event.parent == task.id
-    ]
-    replies = (entry.event for id in (task.id, *helpers) for entry in ledger.newest(ev.Replied, task=id))
-    return Counter(reply.served_by for reply in replies if isinstance(reply, ev.Replied))
+    project = task.project
+    since = takewhile(lambda entry: entry.task != task.id, project.ledger.newest(ev.TaskStarted))
+    helpers = [e.task for e in since if isinstance(e.event, ev.TaskStarted) and e.event.parent == task.id]
+    return sum((Task.load(project, id).state.replies for id in helpers), task.state.replies.copy())

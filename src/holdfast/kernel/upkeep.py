@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from holdfast.kernel import tasks
-from holdfast.kernel.checkpoints import checkpoints
+from holdfast.kernel.checkpoints import checkpoints, name_strays
 from holdfast.kernel.project import MB, Project
 from holdfast.kernel.task import Task
 from holdfast.workspace.sandbox import clear_caches
@@ -22,7 +22,8 @@ class Collected:
 
 def collect(project: Project) -> Collected:
     """What a person asks for. The tool caches go only then, since the next build is slow without them."""
-    trimmed, cache = _trim(project), clear_caches(project.places.own / "cache")
+    cache = clear_caches(project.places.own / "cache")  # first, since on a full disk the rest needs that room
+    trimmed = _trim(project)
     return replace(trimmed, freed=trimmed.freed + cache, cache_freed=cache)
 
 
@@ -32,18 +33,21 @@ def _trim(project: Project) -> Collected:
     Never dropped: the files as they are, the latest checkpoint of each kind, and what the latest task or an
     unfinished one needs. The caller holds the workspace.
     """
+    project.ledger.file.require_writable()
+    name_strays(project)
     snapshots, quota = project.snapshots, project.limits.snapshots_mb * MB
-    states = [Task.load(project, id).state for id in tasks.ids(project)]
+    states = (Task.load(project, id).state for id in tasks.ids(project))
+    kept = [(state.id, state.digests(), state.finished and age > 0) for age, state in enumerate(states)]
     points = [point for point in checkpoints(project) if snapshots.has(point.digest)]
     needed = {snapshots.take(), *{point.why: point.digest for point in reversed(points)}.values()}
-    needed.update(*(state.digests() for state in states if not state.finished or state is states[0]))
+    needed.update(*(digests for _, digests, is_past in kept if not is_past))
 
     keep, freed = len(points), project.outputs.prune()
     while True:
         # A finished task can be looked at for as long as the checkpoint at its start is kept.
         shown = {point.task for point in points[:keep] if point.why == "start"}
         wanted = needed.union(
-            (point.digest for point in points[:keep]), *(s.digests() for s in states if s.id in shown)
+            (point.digest for point in points[:keep]), *(digests for id, digests, _ in kept if id in shown)
         )
         freed += snapshots.collect(wanted)
         if snapshots.size() <= quota or not keep:

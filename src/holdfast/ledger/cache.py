@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,13 +33,14 @@ def load_state(ledger: Ledger, task: str) -> State | None:
         apply(state, entry)
     if folded >= SAVE_AFTER:
         with suppress(OSError):
-            write_atomically(file, pickle.dumps(key) + pickle.dumps(state))
+            packed = pickle.dumps(state)
+            write_atomically(file, pickle.dumps((key, zlib.crc32(packed))) + packed)
     return state
 
 
 def _read(file: Path, key: object) -> State | None:
     with suppress(Exception), file.open("rb") as stream:
-        if pickle.load(stream) == key:
-            state: State = pickle.load(stream)
+        if pickle.load(stream) == (key, zlib.crc32(packed := stream.read())):
+            state: State = pickle.loads(packed)
             return state
     return None

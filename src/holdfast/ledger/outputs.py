@@ -63,12 +63,12 @@ class Outputs:
         self._masker = masker
         self._quota = quota
         self._room = 0  # what may be added before the quota is looked at again
-        folder.mkdir(exist_ok=True)
 
     def create(self, task: str, command: str) -> OutputWriter:
         with self._ledger.transaction() as db:
             row = db.execute("INSERT INTO outputs (task, command) VALUES (?, ?)", (task, self._label(command)))
         id = f"o{row.lastrowid}"
+        self._folder.mkdir(exist_ok=True)
         return OutputWriter(id, self._path(id), self._masker, min(HEAD_BYTES, self._quota // 2))
 
     def finish(self, id: str, failures: Sequence[str] | None = None) -> None:

@@ -23,6 +23,7 @@ def purge_records(ledger: Ledger, text: str, *, dry_run: bool) -> int:
     events = [(blanked, seq) for seq, data in rows if (blanked := json.dumps(_blank(json.loads(data), forms))) != data]
     outputs = [file for file in ledger.path.with_name("outputs").glob("*.log") if text.encode() in file.read_bytes()]
     if not dry_run:
+        _require_no_remains(ledger)
         with ledger.transaction() as db:
             db.executemany("UPDATE events SET data = ? WHERE seq = ?", events)
             db.execute("UPDATE outputs SET command = replace(command, ?, ?)", (text, BLANK))
@@ -31,6 +32,11 @@ def purge_records(ledger: Ledger, text: str, *, dry_run: bool) -> int:
             write_atomically(file, file.read_bytes().replace(text.encode(), BLANK.encode()))
         _scrub(ledger)
     return len(events) + len(outputs)
+
+
+def _require_no_remains(ledger: Ledger) -> None:
+    if remains := next(ledger.path.parent.glob("damaged-*"), None):
+        raise HoldfastError(f"A repair left {remains}, where nothing can be blanked out. Delete it, and purge again.")
 
 
 def _blank(data: Any, forms: tuple[str, ...]) -> Any:

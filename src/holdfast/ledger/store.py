@@ -1,21 +1,33 @@
 """The append-only event store, in SQLite."""
 
-import fcntl
 import json
+import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 from holdfast.base import records
+from holdfast.base.database import Database
 from holdfast.base.errors import HoldfastError
 from holdfast.base.secrets import Masker
 from holdfast.ledger.events import KINDS, Entry, Event
 from holdfast.ledger.migrations import MIGRATIONS
 
 NO_TASK = ""  # for events that belong to the workspace itself
+FILE_NAME = "ledger.db"
+
+
+def database_at(path: Path) -> Database:
+    return Database("ledger", path, [";".join(statements) for statements in MIGRATIONS])
+
+
+def path_of(workspace: str) -> Path:
+    """From the URI by which the ledger names it."""
+    return Path(os.fsdecode(unquote_to_bytes(workspace.removeprefix("file://"))))
 
 
 class Ledger:
@@ -25,11 +37,9 @@ class Ledger:
         self.path = path
         self.workspace = workspace.as_uri()
         self._masker = masker
-        # Switching a new database to WAL does not wait for other processes, so they take turns.
-        with self._explained(), open(path.with_suffix(".lock"), "a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            self._db = sqlite3.connect(path, timeout=60, isolation_level=None)
-            self._migrate()
+        self.file = database_at(path)
+        self._explained = self.file.explained
+        self._db = self.file.connect()
 
     def append(self, task: str, *events: Event) -> int:
         """Record all of the events or none. Returns the number of the last."""
@@ -54,6 +64,14 @@ class Ledger:
         rows = self.query("SELECT workspace FROM events WHERE task = ? ORDER BY seq LIMIT 1", (task,))
         return str(rows[0][0]) if rows else None
 
+    def workspaces(self) -> list[Path]:
+        return [path_of(uri) for (uri,) in self.query("SELECT DISTINCT workspace FROM events")]
+
+    def rename_workspaces(self, moved: Mapping[Path, Path]) -> None:
+        with self.transaction() as db:
+            pairs = [(new.as_uri(), old.as_uri()) for old, new in moved.items()]
+            db.executemany("UPDATE events SET workspace = ? WHERE workspace = ?", pairs)
+
     def entry(self, seq: int) -> Entry | None:
         return next(self._select("seq = ?", seq), None)
 
@@ -67,10 +85,11 @@ class Ledger:
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         with self._explained():
-            return self._db.execute(sql, parameters).fetchall()
+            return self._execute(sql, parameters).fetchall()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
+        self.file.require_writable()
         with self._explained(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield self._db
@@ -81,9 +100,11 @@ class Ledger:
     def _select(self, condition: str, *parameters: object) -> Iterator[Entry]:
         sql = f"SELECT seq, task, at, kind, data FROM events WHERE {condition}"
         with self._explained():
-            for seq, task, at, kind, data in self._db.execute(sql, parameters):
+            for seq, task, at, kind, data in self._execute(sql, parameters):
                 try:
                     event = records.load(KINDS[kind], json.loads(data))
+                except (json.JSONDecodeError, UnicodeDecodeError, TypeError) as error:
+                    raise self.file.damaged(f"event {seq} cannot be read") from error
                 except (KeyError, ValueError) as error:
                     raise HoldfastError(
                         f"Cannot read event {seq} ({kind}) in {self.path}: {error}. "
@@ -91,25 +112,6 @@ class Ledger:
                     ) from error
                 yield Entry(seq, task, at, event)
 
-    def _migrate(self) -> None:
-        version = self._db.execute("PRAGMA user_version").fetchone()[0]
-        if version > len(MIGRATIONS):
-            raise HoldfastError(
-                f"{self.path} has format version {version}; this Holdfast reads up to {len(MIGRATIONS)}. Upgrade it."
-            )
-        self._db.execute("PRAGMA journal_mode = WAL")
-        self._db.execute("PRAGMA synchronous = NORMAL")
-        for number, statements in enumerate(MIGRATIONS[version:], version + 1):
-            with self.transaction() as db:
-                for statement in (*statements, f"PRAGMA user_version = {number}"):
-                    db.execute(statement)
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            raise HoldfastError(
-                f"Cannot use the ledger {self.path}: {error}. Check its disk's free space and permissions; "
-                "if it is damaged, move it aside to start a new one."
-            ) from error
+    def _execute(self, sql: str, parameters: Sequence[object]) -> sqlite3.Cursor:
+        """An id from a command line can hold bytes that SQLite does not take as text."""
+        return self._db.execute(sql, [p.encode(errors="replace").decode() if type(p) is str else p for p in parameters])

@@ -1,11 +1,11 @@
 """The SQLite file of facts and documents. Its format version is the number of migrations applied."""
 
-import fcntl
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from holdfast.base.database import Database
 from holdfast.base.errors import HoldfastError
 
 FILE_NAME = "memory.db"
@@ -50,26 +50,20 @@ MIGRATIONS = (
 )
 
 
+def database_in(folder: Path) -> Database:
+    return Database("memory store", folder / FILE_NAME, MIGRATIONS)
+
+
 @contextmanager
 def connect(folder: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
     """A store that does not exist reads as an empty one."""
-    path = folder / FILE_NAME
-    on_disk = create or path.exists()
-    try:
-        with closing(sqlite3.connect(path if on_disk else ":memory:", timeout=120, isolation_level=None)) as db:
-            if not on_disk:
-                db.executescript("".join(MIGRATIONS))
-            elif _version(db) != len(MIGRATIONS):
-                _migrate(db, path)
-            db.execute("PRAGMA synchronous = NORMAL")
-            db.execute("PRAGMA cache_size = -64000")
-            db.execute("PRAGMA mmap_size = 1000000000")  # each search starts with an empty cache
-            yield db
-    except sqlite3.DatabaseError as error:
-        raise HoldfastError(
-            f"Cannot use the memory store {path}: {error}. If its disk has room and no other command is writing "
-            "to it, it is damaged: move it aside, then import your last export."
-        ) from error
+    file = database_in(folder)
+    with file.explained(), closing(file.connect() if create or file.was_made else file.look()) as db:
+        if create:
+            file.require_writable()
+        db.execute("PRAGMA cache_size = -64000")
+        db.execute("PRAGMA mmap_size = 1000000000")  # each search starts with an empty cache
+        yield db
 
 
 @contextmanager
@@ -106,16 +100,3 @@ def scrub(db: sqlite3.Connection) -> None:
 def storable(text: str) -> str:
     """Without what SQLite cannot hold as text."""
     return text.encode(errors="replace").decode().replace("\0", "")
-
-
-def _version(db: sqlite3.Connection) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
-
-
-def _migrate(db: sqlite3.Connection, path: Path) -> None:
-    with open(path.with_suffix(".lock"), "a") as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
-        if (found := _version(db)) > len(MIGRATIONS):
-            raise HoldfastError(f"A newer Holdfast wrote {path} (format version {found}). Upgrade this one.")
-        db.execute("PRAGMA journal_mode = WAL")
-        db.executescript(f"BEGIN; {''.join(MIGRATIONS[found:])} PRAGMA user_version = {len(MIGRATIONS)}; COMMIT;")

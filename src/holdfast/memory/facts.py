@@ -131,6 +131,11 @@ class Facts:
         self.db.execute("DELETE FROM failures WHERE instr(key, ?)", (text,))
         return len(doomed)
 
+    def reindex(self) -> None:
+        """Fill an empty index."""
+        for seq, *row in self.db.execute(f"SELECT seq, {', '.join(_COLUMNS)} FROM facts WHERE state = 'current'"):
+            self._enter(seq, fact := Fact(*row), fact.at)
+
     def _now(self, key: str | None) -> float:
         """A fact said now is its key's newest, even if another is dated in the future."""
         latest = self.db.execute("SELECT max(at) FROM facts WHERE key = ?", (key,)).fetchone()[0] if key else None

@@ -110,6 +110,16 @@ class Library:
                 self._index(latest, cut(path, latest.text))
         return count + len(changed)
 
+    def reindex(self) -> None:
+        """Make each document stand at the latest of the versions that there are, and cut its passages."""
+        self.db.execute("DELETE FROM documents WHERE path NOT IN (SELECT path FROM versions)")
+        for path, number in self.db.execute("SELECT path, max(number) FROM versions GROUP BY path").fetchall():
+            self.db.execute("INSERT OR IGNORE INTO documents VALUES (?, ?, '[]', NULL, 0)", (path, number))
+            self.db.execute("UPDATE documents SET version = ? WHERE path = ?", (number, path))
+            if self.documents("path = ? AND NOT removed", path):
+                (latest,) = self.versions(path, number)
+                self._index(latest, cut(path, latest.text))
+
     def matching(self, path: str | None, tags: Collection[str], since: float | None, until: float | None) -> set[int]:
         """The passages that pass the filters. `path` is a file, a folder or a pattern."""
         paths = [

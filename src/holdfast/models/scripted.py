@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from holdfast.base.errors import UsageError
+from holdfast.base.text import read_user_file
 from holdfast.config.settings import ModelSettings
 from holdfast.context.prompt import Prompt
 from holdfast.ledger.values import Call
@@ -46,10 +47,7 @@ class Scripted:
 
 
 def _read(path: Path) -> list[_Line]:
-    try:
-        source = path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise UsageError(f"cannot read the script {path}: {getattr(error, 'strerror', error)}") from error
+    source = read_user_file(path)
     return [_parse(line, f"{path}, line {number}") for number, line in enumerate(source.split("\n"), 1) if line.strip()]
 
 

@@ -9,6 +9,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import ToolAnnotations
 
+from holdfast.base.disk import explain
 from holdfast.base.errors import HoldfastError
 from holdfast.kernel.project import Project
 
@@ -31,4 +32,4 @@ def opened(folder: Path) -> Iterator[Project]:
         with Project(folder) as project:
             yield project
     except (HoldfastError, OSError) as error:
-        raise ToolError(str(error)) from error
+        raise ToolError(explain(error)) from error

@@ -50,9 +50,7 @@ class Scanner:
             saved[path] = (mode, tree) if tree else None
         top = saved.get(b"")
         if not top:
-            raise HoldfastError(
-                f"the workspace {os.fsdecode(self._root)} is gone or not a folder. Put it back and retry."
-            )
+            raise self._store.gone()
         for path in self._records.keys() - saved.keys():
             del self._records[path]
             self._store.sql("DELETE FROM folders WHERE path = ?", path)

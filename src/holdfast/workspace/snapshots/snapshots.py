@@ -37,14 +37,14 @@ class Restore:
 class Snapshots:
     """`store` is a private folder for this workspace alone."""
 
-    def __init__(self, root: Path, store: Path, *, max_file_bytes: int = 20_000_000) -> None:
+    def __init__(self, root: Path, store: Path, *, max_file_bytes: int = 20_000_000, read_only: bool = False) -> None:
         root, store = root.resolve(), store.resolve()
         if root == store:
             raise UsageError(f"snapshots of {root} cannot be kept in that same folder. Choose another.")
         inside = [os.fsencode(store.relative_to(root)) + b"/"] if store.is_relative_to(root) else []
         self._root = os.path.join(os.fsencode(root), b"")
         self._rules = ignore.Rules.at_top((b".holdfast/", *inside))
-        self._store = Store(store, root)
+        self._store = Store(store, root, read_only=read_only)
         self._trees = Trees(self._store)
         self._scanner = Scanner(self._root, self._trees, self._rules, max_file_bytes)
         self._recorded_rules = lru_cache(maxsize=16)(lambda id: ignore.decode(self._store.get(id)))
@@ -183,7 +183,10 @@ class Snapshots:
 
     def _tree(self, digest: str) -> bytes:
         if not self._has(tree := _id(digest)):
-            raise HoldfastError(f"there is no snapshot {digest[:12]}; it may have been collected. Choose another.")
+            raise HoldfastError(
+                f"there is no snapshot {digest[:12]}; it was collected, or lost with its store. Choose another. "
+                "A task that needs it must start anew, and `holdfast brief` gives what it knew."
+            )
         return tree
 
     def _ignores(self, tree: bytes, path: bytes) -> bool:

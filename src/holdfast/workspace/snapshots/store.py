@@ -11,34 +11,45 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from holdfast.base import disk
+from holdfast.base.database import Database
 from holdfast.base.errors import HoldfastError
 
-VERSION = 1
 BATCH_BYTES = 16_000_000
 
-SCHEMA = f"""
-PRAGMA auto_vacuum = FULL;
-PRAGMA journal_mode = WAL;
-BEGIN;
+SCHEMA = """
 CREATE TABLE objects (id BLOB NOT NULL UNIQUE, data BLOB);
 CREATE INDEX unsaved ON objects (id) WHERE data IS NULL;
 CREATE TABLE snapshots (tree BLOB, rules BLOB, PRIMARY KEY (tree, rules)) WITHOUT ROWID;
 CREATE TABLE takes (at INTEGER PRIMARY KEY, tree BLOB, process INTEGER, thread INTEGER);
 CREATE TABLE folders (path BLOB PRIMARY KEY, tree BLOB, record BLOB, checksum INTEGER);
 CREATE TABLE journal (origin BLOB, target BLOB, paths TEXT);
-PRAGMA user_version = {VERSION};
-COMMIT;
+"""
+
+# Temporary tables hide the stored ones of the same name, so a store that cannot be written takes snapshots in memory.
+_OVERLAY = """
+PRAGMA temp_store = MEMORY;
+CREATE TEMP TABLE added (id BLOB NOT NULL UNIQUE, data BLOB);
+CREATE TEMP VIEW objects AS SELECT id, data FROM added UNION ALL SELECT id, data FROM main.objects;
+CREATE TEMP TRIGGER adding INSTEAD OF INSERT ON objects
+WHEN new.data NOT NULL OR NOT EXISTS (SELECT 1 FROM main.objects WHERE id = new.id)
+BEGIN INSERT INTO added VALUES (new.id, new.data); END;
 """
 
 
+def database_in(folder: Path) -> Database:
+    return Database("snapshot store", folder / "snapshots.db", [SCHEMA], "PRAGMA auto_vacuum = FULL")
+
+
 class Store:
-    def __init__(self, folder: Path, workspace: Path) -> None:
+    def __init__(self, folder: Path, workspace: Path, *, read_only: bool = False) -> None:
+        """What a `read_only` store takes in lasts until it is closed."""
         self.folder = folder
         self._workspace = workspace
-        self._file = folder / "snapshots.db"
+        self._file = database_in(folder)
+        self._read_only = read_only
         self._threads = threading.Lock()
         self._connection: sqlite3.Connection | None = None
-        self._inode = 0
         self._resets = 0
         self._pending = 0
 
@@ -47,18 +58,21 @@ class Store:
         """Have the store to oneself. What the block writes is committed at its end."""
         with self._threads:
             try:
-                with self._file_lock(), self._transaction():
+                with self._file.explained(), self._file_lock(), self._transaction():
                     yield
-            except (sqlite3.Error, zlib.error) as error:
+            except zlib.error as error:
                 raise self.failure(str(error)) from error
             except OSError as error:
-                place = os.fsdecode(error.filename or self.folder)
-                raise HoldfastError(f"snapshots cannot use {place}: {error.strerror}. Fix that and retry.") from error
+                trouble = HoldfastError(f"Snapshots failed. {disk.explain(error)}")
+                raise trouble if self._workspace.is_dir() else self.gone() from error
 
     def failure(self, cause: str) -> HoldfastError:
+        return self._file.damaged(cause)
+
+    def gone(self) -> HoldfastError:
         return HoldfastError(
-            f"the snapshot store {self.folder} failed: {cause}. If the disk is full, free some space. "
-            "If the store is damaged, move it aside to start a new one, without the earlier checkpoints."
+            f"The workspace {self._workspace} is gone. If it was moved, go on in its new place. If it was deleted, "
+            "make the folder again and run `holdfast status` there, which says how to get its files back."
         )
 
     def sql(self, statement: str, *values: object) -> sqlite3.Cursor:
@@ -90,8 +104,13 @@ class Store:
 
     def get(self, name: bytes) -> bytes:
         packed = self.value("SELECT data FROM objects WHERE id = ?", name)
+        if packed is None:
+            raise HoldfastError(
+                f"A part of this snapshot ({name.hex()[:12]}) is missing, since its store was damaged. "
+                "Pick another checkpoint, or roll back other files with --path. A task that needs it must start anew."
+            )
         if not isinstance(packed, bytes) or sha256(data := zlib.decompress(packed)).digest() != name:
-            raise self.failure(f"object {name.hex()[:12]} is missing or damaged")
+            raise self.failure(f"object {name.hex()[:12]} is not what was saved")
         return data
 
     def commit(self) -> None:
@@ -101,6 +120,7 @@ class Store:
 
     def flush(self) -> None:
         """Commit so that it outlasts a power cut, and empty the write-ahead log."""
+        self._file.require_writable()
         self.sql("COMMIT")
         self.sql("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
         self.sql("BEGIN")
@@ -109,7 +129,7 @@ class Store:
         total = 0
         for suffix in ("", "-wal"):
             with suppress(FileNotFoundError):
-                total += os.stat(f"{self._file}{suffix}").st_size
+                total += self._file.beside(suffix).stat().st_size
         return total
 
     @contextmanager
@@ -121,13 +141,16 @@ class Store:
 
     @contextmanager
     def _file_lock(self) -> Iterator[None]:
+        if self._read_only:
+            yield
+            return
         if not self._connection:
             if self.folder.is_relative_to(self._workspace):
                 self._workspace.stat()  # a workspace that is gone must not come back as an empty one
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        elif not self._file.exists() or self._file.stat().st_ino != self._inode:
+        elif not self._file.is_in_place:
             self._disconnect()
-            raise self.failure("it was removed or replaced while in use")
+            raise self._file.replaced()
         lock = os.open(self.folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -149,17 +172,16 @@ class Store:
             raise
 
     def _connect(self) -> None:
-        if not self._file.exists():
-            self._file.touch(mode=0o600)
-        self._inode = self._file.stat().st_ino
-        self._connection = sqlite3.connect(self._file, timeout=60, isolation_level=None, check_same_thread=False)
-        version = self.value("PRAGMA user_version")
-        if version > VERSION:
-            raise HoldfastError(f"the snapshot store {self.folder} was written by a newer Holdfast. Upgrade to use it.")
-        self.sql("PRAGMA synchronous = NORMAL")
-        self.sql("PRAGMA journal_size_limit = 4000000").fetchall()
-        if not version:
-            self._connection.executescript(SCHEMA)
+        self._connection = self._file.look() if self._read_only else self._file.connect()
+        if self._read_only:
+            self._connection.executescript(_OVERLAY)
+            tables = "SELECT name, sql FROM main.sqlite_master WHERE type = 'table' AND name != 'objects'"
+            for name, definition in self.sql(tables).fetchall():
+                self.sql(definition.replace("TABLE", "TEMP TABLE", 1))
+                self.sql(f"INSERT INTO temp.{name} SELECT * FROM main.{name}")
+        else:
+            self._file.require_writable()
+            self.sql("PRAGMA journal_size_limit = 4000000").fetchall()
 
     def _disconnect(self) -> None:
         if self._connection:
