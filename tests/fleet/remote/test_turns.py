@@ -2,13 +2,16 @@
 
 import subprocess
 import sys
+import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from holdfast.base.errors import UsageError
 from holdfast.config.options import as_flags
-from holdfast.config.settings import SandboxSettings
+from holdfast.config.settings import ModelSettings, SandboxSettings
+from holdfast.fleet.export import archive
 from holdfast.fleet.remote import following, submitting, turn
 from holdfast.fleet.remote.board import Board, Fenced
 from holdfast.fleet.remote.git import Remote
@@ -17,7 +20,7 @@ from holdfast.fleet.remote.policy import Policy
 from holdfast.fleet.remote.ticket import Request, Ticket
 from holdfast.kernel.project import Project
 from holdfast.ledger.values import Contract
-from support.box import CHECK, FIX, done, plan, shell
+from support.box import CHECK, FIX, FIXED, done, plan, shell
 
 TASK = "0101-abcdef"
 ANYTHING = Policy(SandboxSettings(enabled=False))
@@ -63,6 +66,13 @@ def test_a_second_turn_at_an_ended_task_does_nothing(box, board):
     assert take(board, 2) and board.get(TASK) == result
 
 
+def test_a_worker_without_the_key_takes_no_turn_and_says_why(box, board):
+    post(box, board, model=ModelSettings(use=("anthropic:claude-sonnet-5-5",)))
+    assert not take(board, 1)
+    ticket = board.get(TASK)
+    assert (ticket.status, ticket.setbacks) == ("waiting", 0) and "ANTHROPIC_API_KEY" in ticket.reason
+
+
 def test_a_fault_is_left_to_other_turns_but_not_for_ever(box, board):
     post(box, board, [FIX, done()], setup="echo no network; exit 7")
     assert [take(board, number) for number in range(1, 7)] == [False] * 5 + [True]
@@ -86,6 +96,21 @@ def test_what_earlier_turns_spent_is_not_given_again(box, board, spent, limit):
     board.change(TASK, lambda old: replace(old, **spent))
     assert take(board, 1)
     assert board.get(TASK).steps == 0 and limit in board.get(TASK).reason
+
+
+def test_a_result_is_pushed_once_the_remote_is_back(box, board, bare, monkeypatch):
+    away = bare.with_name("away")
+    post(box, board, [shell(f"mv {bare} {away}"), FIX, done()])
+    monkeypatch.setattr(turn, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: away.rename(bare)))
+    assert take(board, 1) and board.get(TASK).status == "verified"
+
+
+def test_work_that_cannot_be_pushed_is_kept_and_not_paid_for_again(box, board, monkeypatch):
+    monkeypatch.setattr(archive, "MAX_PART_BYTES", 10)
+    post(box, board, [FIX, done()])
+    assert take(board, 1) and take(board, 2)
+    (kept,) = Office(board.remote.address).folder.glob("desks/*/files/calc.py")
+    assert kept.read_text() == FIXED and f"is kept on here in {kept.parent.parent}" in board.get(TASK).reason
 
 
 def test_checks_that_the_user_did_not_submit_are_not_run_by_apply(box, board):

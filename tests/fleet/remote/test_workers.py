@@ -111,7 +111,7 @@ def test_a_task_starts_from_uncommitted_files_under_frozen_settings_and_is_appli
     assert not worker.desks() and not any(worker.home.glob("state/projects/*"))
 
 
-def test_a_worker_that_may_not_or_cannot_hands_on_and_temporal_learns_nothing(fleet):
+def test_a_worker_that_may_not_hands_on_and_temporal_learns_nothing(fleet):
     confined = ("--no-sandbox", "--check", f"{CHECK} # walrus")
     task = fleet.submit([FIX, done("Narwhal.")], goal="Fix the zebra.", flags=confined)
     strict = fleet.worker("a")
@@ -120,16 +120,15 @@ def test_a_worker_that_may_not_or_cannot_hands_on_and_temporal_learns_nothing(fl
     waiting = fleet.json("fetch", task, code=4)
     assert (waiting["status"], waiting["worker"]) == ("waiting", None)
 
-    keyless = fleet.submit(flags=("--no-sandbox", "--model", "anthropic:claude-sonnet-5-5"))
+    unwanted = fleet.submit(flags=("--no-sandbox", "--agent", "codex --ocelot"))
+    assert fleet.json("fetch", unwanted, "--cancel", code=1)["status"] == "cancelled"  # with no worker about
     fleet.worker("b", OPEN)
-    assert fleet.until(keyless, lambda ticket: "ANTHROPIC_API_KEY" in ticket.reason).turn == 0
-    assert fleet.json("fetch", keyless, "--cancel", code=1)["status"] == "cancelled"
     assert fleet.json("fetch", task, "--wait")["status"] == "verified"
 
-    history = fleet.temporal.history(task) + fleet.temporal.history(keyless)
+    history = fleet.temporal.history(task) + fleet.temporal.history(unwanted)
     payloads = {base64.b64decode(data).decode() for data in re.findall(r'"data": "([^"]*)"', history)}
     assert "handed on" in history and payloads - {"null", ""} == {"8"}  # `fleet.lost_after`
-    for word in ("zebra", "walrus", "Narwhal", "calc", "remote.git", "ANTHROPIC", "sandbox", "scripted"):
+    for word in ("zebra", "walrus", "Narwhal", "calc", "remote.git", "ocelot", "sandbox", "scripted"):
         assert word not in history
 
 

@@ -11,10 +11,11 @@ from holdfast.config.isolation import IsolateSettings
 from holdfast.config.places import Places, locate
 from holdfast.config.settings import Settings
 from holdfast.fleet import isolation
-from holdfast.fleet.commits import branch_of, commit_tree, git, scratch_index
+from holdfast.fleet.commits import branch_of, commit_tree, git
 from holdfast.fleet.dependencies import TIMEOUT, set_up
 from holdfast.fleet.remote.state import commit_state, import_state
 from holdfast.fleet.remote.ticket import Ticket
+from holdfast.fleet.worktrees import Worktree
 from holdfast.kernel import tasks
 from holdfast.kernel.commands import open_commands
 from holdfast.kernel.project import Project
@@ -75,13 +76,11 @@ class Desk:
         return {"state": state, "steps": task.state.steps, "cost": task.state.cost}
 
     def result(self, task: Task, ticket: Ticket) -> str:
-        """The commit of the files that were verified."""
-        snapshots, state, branch = task.project.snapshots, task.state, f"refs/heads/{branch_of(task.id)}"
-        if snapshots.take() != state.files.digest and snapshots.restore(state.files.digest).left:
-            raise HoldfastError("Its files changed after the verdict, and could not be put back.")
-        with scratch_index(self._root) as index:
-            index.git("read-tree", ticket.start)
-            tree = index.take(c.path for c in snapshots.changes(state.started.tree.digest, state.files.digest))
+        """The commit of the files that were verified, made as for an isolated task."""
+        worktree, branch = Worktree(task.project, task.id), f"refs/heads/{branch_of(task.id)}"
+        worktree.root = self._root
+        with isolation._verified_files(task):
+            tree = isolation._tree_of(task, worktree, ticket.start)
         commit = commit_tree(self._root, tree, ticket.start, isolation._message(task))
         git(self._root, "update-ref", branch, commit)
         _copy(self._root, branch, self._store)

@@ -191,7 +191,8 @@ def take_turn(order: Order, stop: Stop) -> bool:
     with office.desk(f"{order.task}.{order.turn}") as desk:
         if not desk or stop.wanted:
             return False
-        ticket = office.board.claim(order.task, order.turn, order.worker)
+        claimed = office.board.claim(order.task, order.turn, order.worker)
+        ticket = replace(claimed, request=found.request)  # what was allowed, whatever has been pushed since
         try:
             ticket = _give_up(office, ticket, found.reason) or _take(Turn(office, desk, ticket, stop), ticket, flags)
         except Fenced:
