@@ -227,3 +227,25 @@ def test_many_failing_checks_share_the_room_of_two():
     assert numbered("c1", 300) in brief(2)
     assert len(crowded := brief(8)) < 9000
     assert all(f"c{n} line 1\n" in crowded and f"[cut; read o{n}]" in crowded for n in range(8))
+
+
+def test_many_changed_files_of_one_folder_share_a_line():
+    changes = (*(Change(f"locales/{number}.ts", "modified") for number in range(60)), Change("core/api.ts", "added"))
+    brief = render_brief(state_after(), Diff(changes), 300)
+    assert "- 60 files in locales/ (modified)\n- core/api.ts (added)" in brief
+
+
+def test_a_test_run_that_failed_since_the_last_verdict_stands_beside_it():
+    passed = ev.Checked("baseline", Verdict(Tree("d0"), (CheckResult("unit", "passed", 0, "d0", "o1"),)))
+    state = state_after(passed, *step(ev.Ran("pytest -x", 1, "o2", ("test_a",), "same", cause="test_a: 1 != 2")))
+    assert "`pytest -x` failed when it last ran (o2): test_a: 1 != 2" in render_brief(state, Diff(), 2000)
+    record(state, passed)
+    assert "pytest -x" not in render_brief(state, Diff(), 2000)
+
+
+def test_what_was_read_since_the_last_edit_outranks_the_file_that_was_edited():
+    files = {name: numbered(name, 100) for name in "abc"}
+    saw = [ev.Saw(Region(name, 1, 100, "f"), edited=name == "a") for name in "abc"]
+    state = state_after(*(event for seen in saw for event in step(seen)))
+    _, regions = working_set.select(state.files.uses, Files(files), 2200)
+    assert [(region.path, region.start, region.end) for region in regions] == [("b", 1, 100), ("c", 1, 100)]

@@ -1,6 +1,8 @@
 """The brief: a task's state as Markdown that any agent can start from."""
 
+import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -21,6 +23,7 @@ PLAN, CHANGES, VERDICTS, DEAD_ENDS = "Plan", "Changed files", "Latest verdicts",
 _NOTES = {"decision": "Decisions", "finding": "Findings", "fact": "Findings", "hypothesis": "Hypotheses"}
 _SECTIONS = (MESSAGES, PLAN, "Decisions", "Findings", "Hypotheses", DEAD_ENDS, CHANGES, VERDICTS)
 _OMISSION_BYTES = 130
+CROWD = 20  # more changed files than this in one folder share a line
 MESSAGES_WEIGHED = 5000
 DIAGNOSES_BYTES = 2 * OUTPUT_CHARS  # for all the failing checks, since every step of the epoch pays for them
 
@@ -162,7 +165,15 @@ def describe_symbols(symbols: Sequence[SymbolChange]) -> str:
 
 
 def _changes(diff: Diff) -> Iterator[Item]:
-    for index, change in enumerate(diff.changes):
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for change in diff.changes:
+        alike[posixpath.dirname(change.path), change.kind].append(posixpath.basename(change.path))
+    crowds = {key: names for key, names in alike.items() if len(names) > CROWD}
+    for (folder, kind), names in crowds.items():
+        line = f"- {len(names)} files in {folder or '.'}/ ({kind})"
+        yield Item(CHANGES, Rank.STATE, -20, (f"{line}: {listing(names, 100)}", line), f"{folder}/")
+    single = (change for change in diff.changes if (posixpath.dirname(change.path), change.kind) not in crowds)
+    for index, change in enumerate(single):
         line = f"- {change.path} ({change.kind})"
         symbols = describe_symbols([symbol for symbol in diff.symbols if symbol.path == change.path])
         forms = (f"{line}: {symbols}", line) if symbols else (line,)
@@ -206,7 +217,9 @@ def _verdicts(state: State, limit: int) -> Iterator[Item]:
             texts = [clip(result.diagnosis, most, rest) for most in sizes]
             forms = [*(f"{line}\n{fenced(text)}" for text in texts), f"{line}; `read {result.output}`"]
         yield Item(VERDICTS, Rank.STATE, seq, tuple(forms), result.output)
-    for age, run in enumerate(reversed(state.failing.values())):
+    judged = max((seq for seq, _ in state.results.values()), default=0)
+    since = [run for seq, run in list(state.effort.runs)[-1:] if seq > judged and not state.host]
+    for age, run in enumerate([*since, *reversed(state.failing.values())]):
         line = f"- `{one_line(run.command)}` failed when it last ran ({run.output}): {run.cause}"
         yield Item(VERDICTS, Rank.STATE, -age, (line,), run.output)
     if (claim := state.claim) and not claim.accepted:

@@ -12,6 +12,7 @@ from holdfast.ledger.values import Region
 
 BLOCK = 10  # lines; a file is kept or dropped in pieces of this size
 FILES = 40  # the most recently used; no others are opened
+GATHERING = 2  # earlier steps whose reads, with no edit since, are taken to be for the next edit
 FADING = 10  # steps after which a use counts half
 EDIT = 2  # what an edit counts, against a read
 EDITED_FILE = 4  # what a file that the agent has changed counts, against one that it only read
@@ -56,9 +57,10 @@ def select(
     paths = sorted(sorted(latest, key=latest.__getitem__)[-FILES:])
     opened = [_File(path, text) for path in paths if (text := files.text(path))]
     now, elsewhere = max(latest.values(), default=0), elsewhere + unnumbered(elsewhere)
-    ranked = [
-        (rank, block, file) for file in opened for block, rank in _ranks(file, uses[file.path], now, elsewhere).items()
-    ]
+    last_edit = max((use.step for group in uses.values() for use in group if use.edited), default=0)
+    fresh = range(min(now, max(last_edit + 1, now - GATHERING)), now + 1)
+    ranks = {file: _ranks(file, uses[file.path], fresh, elsewhere) for file in opened}
+    ranked = [(rank, block, file) for file in opened for block, rank in ranks[file].items()]
     for _, block, file in sorted(ranked, key=lambda entry: (entry[0], -entry[1]), reverse=True):
         if (cost := file.cost(block)) <= limit:
             file.kept.add(block)
@@ -67,19 +69,19 @@ def select(
     return "\n\n".join(_render(*pair) for pair in shown), tuple(region for region, _ in shown)
 
 
-def _ranks(file: _File, uses: Sequence[Use], now: int, elsewhere: str) -> dict[int, tuple[bool, float]]:
-    """The latest step's lines come first. Then those used often and lately, above all in files that were edited."""
+def _ranks(file: _File, uses: Sequence[Use], fresh: range, elsewhere: str) -> dict[int, tuple[int, float]]:
+    """Lines of the `fresh` steps come first. Then those used often and lately, above all in files that were edited."""
     heat: dict[int, float] = defaultdict(float)
     of_file = EDITED_FILE if any(use.edited for use in uses) else 1
     held = [use for use in uses if _is_held(file, use.region, elsewhere)]
     uses = [use for use in uses if use.edited or use not in held]
     for use in uses:
-        used, weight = file.blocks(use.region), of_file / (1 + (now - use.step) / FADING)
+        used, weight = file.blocks(use.region), of_file / (1 + (fresh[-1] - use.step) / FADING)
         for block in file.blocks(use.region, MARGIN):
             heat[block] += weight * ((EDIT if use.edited else 1) if block in used else NEARBY)
-    fresh = {block for use in uses if use.step == now for block in file.blocks(use.region)}
+    steps = {block: use.step for use in uses if use.step in fresh for block in file.blocks(use.region)}
     repeated = {block for use in held for block in file.inner_blocks(use.region)}
-    return {block: (block in fresh, worth) for block, worth in heat.items() if worth > COLD and block not in repeated}
+    return {at: (steps.get(at, -1), worth) for at, worth in heat.items() if worth > COLD and at not in repeated}
 
 
 def _is_held(file: _File, region: Region, elsewhere: str) -> bool:
