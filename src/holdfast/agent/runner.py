@@ -76,6 +76,7 @@ def resume(
     task = tasks.find_unfinished(project, id, invocation.observer)
     with project.exclusive(task.id):
         task.catch_up()
+        tasks.require_unverified(task)  # another `resume` may just have finished it
         require_accepted(task)
         arranged = arrangement.for_resumed(task, invocation.flags)
         settings, agents = arranged.settings, arranged.agents

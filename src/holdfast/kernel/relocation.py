@@ -5,7 +5,7 @@ import json
 import os
 import shlex
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -43,17 +43,13 @@ class Owner:
 
 def follow(places: Places) -> None:
     """See to it that the state at these places is this folder's. Where none can be written, it stays as it is."""
-    root = main_worktree(places.root)
-    if places.is_isolated or _is_settled(places, root):
+    if places.is_isolated:
         return
-    with suppress(OSError), _turn(places):
-        if _is_settled(places, root):
-            return
-        if moved := next((state for state, owner in _states(places) if _has_moved(owner, root)), None):
-            _bring(places, moved)
-        elif (owner := _owner(places.shared)) and _is_stranger(owner, root):
-            _set_aside(places.shared)
-        _settle(places, root)
+    root = main_worktree(places.root)
+    with suppress(OSError):
+        _unless_settled(places, places.shared, root, _match)
+        if root != places.root:
+            _unless_settled(places, places.own, places.root, _match_linked)
 
 
 def adopt(places: Places, former: Path) -> None:
@@ -71,7 +67,7 @@ def adopt(places: Places, former: Path) -> None:
 
 def left_behind(places: Places) -> Iterator[tuple[Path, Owner]]:
     """States that hold something, and whose folder is no longer where it was. Newest first."""
-    for state, owner in sorted(_states(places), key=lambda pair: -pair[0].stat().st_mtime):
+    for state, owner in sorted(_states(places.shared), key=lambda pair: -pair[0].stat().st_mtime):
         if state != places.shared and _is_left(state, owner) and not _is_blank(state):
             yield state, owner
 
@@ -88,8 +84,36 @@ def hint(places: Places) -> str:
     return ""
 
 
-def _is_settled(places: Places, root: Path) -> bool:
-    owner, found = _owner(places.shared), identity_of(root)
+def _unless_settled(places: Places, state: Path, root: Path, match: Callable[[Places, Path], None]) -> None:
+    if not _is_settled(state, root):
+        with _turn(places):
+            if not _is_settled(state, root):
+                match(places, root)
+
+
+def _match(places: Places, root: Path) -> None:
+    if moved := next((state for state, owner in _states(places.shared) if _has_moved(owner, root)), None):
+        _bring(places, moved)
+    elif (owner := _owner(places.shared)) and _is_stranger(owner, root):
+        _set_aside(places.shared)
+    _settle(places, root)
+
+
+def _match_linked(places: Places, root: Path) -> None:
+    """A linked worktree is never a stranger, but `git worktree move` moves it alone."""
+    for state, owner in list(_states(places.own)):
+        if _has_moved(owner, root):
+            require_idle(places.shared)
+            with closing(_ledger(places.shared, root)) as ledger:
+                ledger.rename_workspaces({Path(owner.root): root})
+            if state != places.own:
+                _set_aside(places.own)
+                state.rename(places.own)
+    _mark(places.own, root)
+
+
+def _is_settled(state: Path, root: Path) -> bool:
+    owner, found = _owner(state), identity_of(root)
     return not found or bool(owner and owner.root == str(root) and found[1] in (0, owner.born))
 
 
@@ -140,12 +164,16 @@ def _settle(places: Places, root: Path) -> None:
     """The record is written last, so the next command completes a move that was cut short."""
     if (former := _owner(places.shared)) and former.root != str(root):
         _rename_workspaces(places, former, root)
+    _mark(places.shared, root)
+
+
+def _mark(state: Path, root: Path) -> None:
     with suppress(OSError):
         root.chmod(root.stat().st_mode)  # in a container, the first change to an image's folder makes it anew
     inode, born = identity_of(root) or (0, 0)
-    owner = Owner(str(root), str(places.shared), inode, born, git.position(root)[1])
-    places.shared.mkdir(mode=0o700, exist_ok=True)
-    write_atomically(places.shared / RECORD, json.dumps(asdict(owner)).encode())
+    owner = Owner(str(root), str(state), inode, born, git.position(root)[1])
+    state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_atomically(state / RECORD, json.dumps(asdict(owner)).encode())
 
 
 def _rename_workspaces(places: Places, former: Owner, root: Path) -> None:
@@ -170,8 +198,8 @@ def _ledger(state: Path, root: Path) -> Ledger:
     return Ledger(state / FILE_NAME, root, Masker(b"", {}))
 
 
-def _states(places: Places) -> Iterator[tuple[Path, Owner]]:
-    for file in places.shared.parent.glob(f"*/{RECORD}"):
+def _states(beside: Path) -> Iterator[tuple[Path, Owner]]:
+    for file in beside.parent.glob(f"*/{RECORD}"):
         with suppress(HoldfastError):
             if owner := _owner(file.parent):
                 yield file.parent, owner
@@ -187,7 +215,6 @@ def _owner(state: Path) -> Owner | None:
 @contextmanager
 def _turn(places: Places) -> Iterator[None]:
     places.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    places.shared.parent.mkdir(exist_ok=True)
     with open(places.home / "projects.lock", "a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield

@@ -1,7 +1,8 @@
 """One reader per format. The content tells the format; the file's name does not."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -17,6 +18,7 @@ from holdfast.insight.readers.reader import Reader, Record
 from holdfast.insight.trace import Trace
 
 READERS: tuple[type[Reader], ...] = (ClaudeReader, CodexReader, GeminiReader, MiniReader, PiReader, OwnReader)
+MAX_RECORD_CHARS = 100_000_000  # of a line, or of a file that is one JSON document
 _OPENING = 200  # lines in which a format has to show itself
 
 
@@ -44,11 +46,17 @@ def _read(path: str, records: Iterator[Record | None]) -> Trace:
     raise UnknownFormat(f"{path} is of no known format. Holdfast reads UTF-8 transcripts of {names}.")
 
 
+def _bounded(file: TextIO, read: Callable[[int], str]) -> str:
+    if len(text := read(MAX_RECORD_CHARS + 1)) > MAX_RECORD_CHARS:
+        raise UnknownFormat(f"{file.name} has a record over the limit of {MAX_RECORD_CHARS:,} characters. Cut it out.")
+    return text
+
+
 def _records(file: TextIO) -> Iterator[Record | None]:
     """Each line's record, or None for a broken one. An indented JSON document is one record, or a list of them."""
-    lines = (line for line in file if not line.isspace())
+    lines = (line for line in iter(partial(_bounded, file, file.readline), "") if not line.isspace())
     first = next(lines, "")
-    for text in [first + file.read()] if first.strip() in ("{", "[") else chain([first], lines):
+    for text in [first + _bounded(file, file.read)] if first.strip() in ("{", "[") else chain([first], lines):
         try:
             value = json.loads(text)
         except (ValueError, RecursionError):
