@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -93,10 +93,10 @@ class Outputs:
             raise UsageError(f"No output {id} is stored. Ids look like o12; the oldest go at `store.outputs_mb`.")
         return self._path(id).open("rb")
 
-    def of_task(self, task: str) -> list[tuple[str, str]]:
+    def of_task(self, task: str) -> Iterator[tuple[str, str]]:
         """The id and command of each output that is still stored, newest first."""
         rows = self._ledger.query("SELECT 'o' || id, command FROM outputs WHERE task = ? ORDER BY id DESC", (task,))
-        return [(id, command) for id, command in rows if self._path(id).exists()]
+        return ((id, command) for id, command in rows if self._path(id).exists())
 
     def last_failures(self, task: str, command: str) -> list[str] | None:
         """What failed when this command last ran; None if it has not."""
@@ -109,16 +109,14 @@ class Outputs:
 
     def prune(self, sparing: str = "") -> int:
         """Drop the oldest outputs until the rest fit the quota. Returns the bytes freed."""
-        rows = self._ledger.query(
-            "SELECT 'o' || id, bytes FROM (SELECT id, bytes, sum(bytes) OVER (ORDER BY id DESC) AS newer FROM outputs)"
-            " WHERE newer > ? AND bytes > 0 AND 'o' || id != ?",
-            (self._quota, sparing),
-        )
-        for id, _ in rows:
+        self._room, freed = self._quota - self.size(), 0
+        oldest = "SELECT 'o' || id, bytes FROM outputs WHERE bytes > 0 AND 'o' || id != ? ORDER BY id LIMIT 1"
+        while self._room < 0 and (rows := self._ledger.query(oldest, (sparing,))):
+            id, stored = rows[0]
             self._path(id).unlink(missing_ok=True)
             self._ledger.query("DELETE FROM outputs WHERE id = ?", (id[1:],))
-        self._room = self._quota - self.size()
-        return sum(stored for _, stored in rows)
+            self._room, freed = self._room + stored, freed + stored
+        return freed
 
     def size(self) -> int:
         return int(self._ledger.query("SELECT total(bytes) FROM outputs")[0][0])
