@@ -30,6 +30,8 @@ def explain(error: Exception) -> str:
     """An error of the system's with its next step; any other as it is."""
     if not isinstance(error, OSError) or not error.strerror:
         return str(error)
+    if error.errno == errno.ENOENT and error.filename in ("git", b"git"):
+        return "git is not on the PATH, and Holdfast needs it. Install git, then run the command again."
     place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes | Path) else ""
     advice = MAKE_WRITABLE if error.errno == errno.EROFS else "Fix that, then run the command again."
     return f"{place}{error.strerror}. {FREE_SPACE if is_out_of_space(error) else advice}"

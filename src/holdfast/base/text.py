@@ -22,7 +22,7 @@ def read_user_file(path: Path, limit: int = MAX_USER_FILE_BYTES) -> str:
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
     except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path, or name another file.") from error
 
 
 def size(text: str) -> int:

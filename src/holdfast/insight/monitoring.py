@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 
 from holdfast.base.errors import UsageError
+from holdfast.base.extras import install_command
 from holdfast.config.settings import Settings
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer
@@ -31,6 +32,6 @@ def _traced(project: Project, settings: Settings, observer: Observer) -> Abstrac
     except ImportError as error:
         raise UsageError(
             f"Telemetry is switched on, but its extra is missing ({error}). Install it with "
-            "`pip install 'holdfast-agent[telemetry]'`, or set `enabled = false` under [telemetry]."
+            f"`{install_command('telemetry')}`, or set `enabled = false` under [telemetry]."
         ) from error
     return closing(Telemetry(project, settings.telemetry.content, observer))

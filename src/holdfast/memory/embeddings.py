@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.base.extras import install_command
 from holdfast.memory.cues import SENTENCE_END
 from holdfast.memory.database import writing
 from holdfast.memory.index import Hit, Index
@@ -51,7 +52,7 @@ def local_model(home: Path) -> Embedder | None:
 
 def download(home: Path) -> Embedder:
     if not installed():
-        raise UsageError("Search by meaning needs an extra: pip install 'holdfast-agent[embeddings]'")
+        raise UsageError(f"Search by meaning needs an extra. Install it: {install_command('embeddings')}")
     if not local_model(home):
         _load(home, offline=False)
     embed = local_model(home)

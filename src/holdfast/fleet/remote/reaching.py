@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from holdfast.base.errors import UsageError
+from holdfast.base.extras import install_command
 from holdfast.config.fleet import FleetSettings
 from holdfast.config.load import load_settings
 from holdfast.config.places import Places
@@ -21,7 +22,8 @@ def fleet_settings(places: Places, remote: str | None = None) -> FleetSettings:
     settings = load_settings(places, using=("fleet",)).fleet
     if not (address := remote or settings.remote):
         raise UsageError(
-            "Name the git remote that carries code and state: --remote URL, or `remote` under [fleet] in the settings."
+            "Name the git remote that carries code and state: `remote` under [fleet] in the settings, "
+            "or --remote URL on `submit`, `fetch` and `worker`."
         )
     return replace(settings, remote=anchored(address, Path.cwd() if remote else places.root))
 
@@ -36,5 +38,5 @@ def connect() -> "Server":
     try:
         from holdfast.fleet.remote.server import Server
     except ImportError as error:
-        raise UsageError("This needs Temporal's SDK. Install it: pip install 'holdfast-agent[temporal]'") from error
+        raise UsageError(f"This needs Temporal's SDK. Install it: {install_command('temporal')}") from error
     return Server()
