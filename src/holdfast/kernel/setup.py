@@ -12,6 +12,7 @@ from holdfast.config.load import build_settings, parse_settings, read_settings
 from holdfast.config.places import SETTINGS_FILE, SHARED_FOLDER
 from holdfast.config.settings import FORMAT_VERSION, Check, Rule
 from holdfast.kernel.project import Project
+from holdfast.verify.programs import missing_programs
 from holdfast.workspace.detect import detect_checks
 from holdfast.workspace.profile import render_profile
 
@@ -31,6 +32,7 @@ class Initialised:
     created: bool  # False if the settings were there already, and only the profile was refreshed
     trusted: bool
     checks: tuple[Check, ...]
+    missing: tuple[str, ...]  # programs that the checks need
 
 
 def init(project: Project) -> Initialised:
@@ -44,7 +46,9 @@ def init(project: Project) -> Initialised:
     data = read_settings(file)
     profile = render_profile(project.root, [path for path in paths if path != SETTINGS_FILE])
     write_atomically(project.root / project.disk.relative(PROFILE_FILE), profile.encode(errors="replace"))
-    return Initialised(created, trust.is_trusted(project.places, data), build_settings(data, str(file)).check)
+    checks = build_settings(data, str(file)).check
+    missing = dict.fromkeys(name for check in checks for name in missing_programs(project.root, check.run))
+    return Initialised(created, trust.is_trusted(project.places, data), checks, tuple(missing))
 
 
 def trust_settings(project: Project) -> dict[str, Any]:
