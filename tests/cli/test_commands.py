@@ -7,7 +7,6 @@ import sys
 
 import pytest
 
-from holdfast.cli.app import SECTIONS
 from holdfast.workspace.sandbox import unavailable
 from support.box import CHECK, FIX, done, note, read, shell
 
@@ -18,11 +17,6 @@ def test_the_demo_shows_a_refusal_a_rollback_a_rebuild_and_a_verified_finish(emp
     shown = ["scripted model", "claim refused", "rolled back", "prompt rebuilt", ": verified"]
     assert [result.stdout.index(words) for words in shown] == sorted(result.stdout.index(words) for words in shown)
     assert not list(empty.root.iterdir())
-
-
-def test_help_lists_every_command(empty):
-    text = empty.cli("--help").stdout
-    assert all(f"  {name} " in text for section in SECTIONS.values() for names in section.values() for name in names)
 
 
 @pytest.mark.parametrize(

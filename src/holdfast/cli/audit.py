@@ -10,7 +10,7 @@ import click
 
 from holdfast.base.errors import UsageError
 from holdfast.base.text import listing
-from holdfast.cli.common import json_option, print_json, say
+from holdfast.cli.common import FILE, json_option, print_json, say
 from holdfast.config.load import load_settings
 from holdfast.config.places import locate
 from holdfast.config.reporting import AlertSettings
@@ -39,15 +39,24 @@ def _limits(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> di
 @click.argument("files", nargs=-1, type=click.Path(path_type=Path))
 @click.option(
     "--html",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     is_flag=False,
     flag_value="holdfast-audit.html",
     metavar="[FILE]",
-    help="Also write a page with charts.",
+    help="Also write a page with charts, by default to holdfast-audit.html.",
 )
 @click.option("--sample", is_flag=True, help="Audit a bundled run.")
-@click.option("--min", "least", multiple=True, callback=_limits, metavar="METRIC=N", help="Exit 1 below this.")
-@click.option("--max", "most", multiple=True, callback=_limits, metavar="METRIC=N", help="Exit 1 above this.")
+@click.option(
+    "--min",
+    "least",
+    multiple=True,
+    callback=_limits,
+    metavar="METRIC=N",
+    help=f"Exit 1 if a metric is below N: {', '.join(RATIOS)}.",
+)
+@click.option(
+    "--max", "most", multiple=True, callback=_limits, metavar="METRIC=N", help="Exit 1 if a metric is above N."
+)
 @click.option(
     "--max-decline",
     type=click.FloatRange(min=0),

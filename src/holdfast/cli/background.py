@@ -6,6 +6,7 @@ from typing import Unpack
 import click
 
 from holdfast.cli.common import exit_with, json_option, say, show, task_argument
+from holdfast.cli.completion import ids
 from holdfast.cli.describe import block, change_lines, verdict_lines
 from holdfast.cli.progress import Lines, progress
 from holdfast.cli.running import conclude
@@ -49,15 +50,16 @@ def stop(task: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("task")
+@click.argument("task", shell_complete=ids("task"))
 @click.option("--no-sandbox", is_flag=True, help="Run the checks unconfined.")
 @click.option("--allow-network", is_flag=True, help="Let the sandboxed checks use the network.")
 @json_option
 def apply(task: str, as_json: bool, **options: Unpack[Options]) -> None:
     """Merge a task's result into your files, and verify it there.
 
-    Takes the change on the branch holdfast/TASK, and runs the task's frozen checks. Your index and branch are not
-    touched, and a conflict changes nothing. Exits as `run` does.
+    TASK is an isolated or fetched one; `holdfast tasks` lists them. Takes the change on the branch holdfast/TASK,
+    and runs the task's frozen checks. Your index and branch are not touched, and a conflict changes nothing.
+    Exits as `run` does.
     """
     view = Lines(err=True)
     with Project() as project:

@@ -42,7 +42,10 @@ def verify(task: str | None, base: str | None, as_json: bool, **options: Unpack[
 @click.option("--accept", is_flag=True, help="Accept them. A task that waited only for this is then verified.")
 @json_option
 def review(task: str | None, accept: bool, as_json: bool) -> None:
-    """See, or accept, a task's changes to tests and checks."""
+    """See, or accept, a task's changes to tests and checks.
+
+    TASK defaults to the running one, else the latest.
+    """
     with Project() as project:
         found = tasks.find(project, task)
         if accept:

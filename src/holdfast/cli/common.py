@@ -4,16 +4,21 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from holdfast.base import records
+from holdfast.cli.completion import ids
+from holdfast.cli.usage import Number
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 JSON_WANTED = "holdfast.json"
 EXIT_CODES = {"verified": 0, "needs_review": 3}
+COUNT, AMOUNT = Number(int, 1), Number(float, 0)
+FILE = click.Path(dir_okay=False, path_type=Path)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -23,18 +28,22 @@ def _remember_json(ctx: click.Context, _: click.Parameter, wanted: bool) -> bool
 
 
 json_option = click.option("--json", "as_json", is_flag=True, callback=_remember_json, help="Print one JSON value.")
-task_argument = click.argument("task", required=False)
+task_argument = click.argument("task", required=False, shell_complete=ids("task"))
 
 
 def check_options(command: F) -> F:
     for option in (
         click.option(
-            "--allow-test-changes", multiple=True, metavar="GLOB", help="Let tests or check files here change."
+            "--allow-test-changes", multiple=True, metavar="GLOB", help="Tests or check files that may change."
         ),
         click.option("--allow-network", is_flag=True, help="Let sandboxed commands use the network."),
         click.option("--no-sandbox", is_flag=True, help="Run commands unconfined."),
         click.option(
-            "--check", "checks", multiple=True, metavar="CMD", help="Must exit 0. Replaces the configured checks."
+            "--check",
+            "checks",
+            multiple=True,
+            metavar="CMD",
+            help="A command that must exit 0; repeat for more. Replaces the configured checks.",
         ),
     ):
         command = option(command)

@@ -14,7 +14,11 @@ from holdfast.kernel.project import Project
 
 @click.command()
 @click.option(
-    "--model", "models", multiple=True, metavar="SPEC", help="Default: the configured one, else the scripted one."
+    "--model",
+    "models",
+    multiple=True,
+    metavar="SPEC",
+    help="The model, as PROVIDER:NAME. Default: the configured one, else the scripted one.",
 )
 @click.option("--scripted", is_flag=True, help="Use the scripted model even where a real one is configured.")
 @click.option("--no-sandbox", is_flag=True, help="Run a real model's commands unconfined.")

@@ -7,15 +7,18 @@ import click
 
 from holdfast.base.errors import UsageError
 from holdfast.base.text import plural
-from holdfast.cli.common import json_option, say, show
-from holdfast.cli.memory import FREE_TEXT, from_here, progress_bar, read_input, timestamp
+from holdfast.cli.common import COUNT, json_option, say, show
+from holdfast.cli.memory import from_here, progress_bar, read_input, timestamp
+from holdfast.cli.usage import FreeText
 from holdfast.kernel import documents
 from holdfast.kernel.project import Project
 from holdfast.memory import exchange, wording
 from holdfast.memory.library import Version
 
-_author = click.option("--author", default=getpass.getuser, metavar="NAME", help="Default: your login name.")
-_tags = click.option("--tag", "tags", multiple=True, metavar="TAG")
+_author = click.option(
+    "--author", default=getpass.getuser, metavar="NAME", help="Who does this. Default: your login name."
+)
+_tags = click.option("--tag", "tags", multiple=True, metavar="TAG", help="A tag to search by later; repeat for more.")
 _force = click.option("--force", is_flag=True, help="Write even under someone else's lease.")
 
 
@@ -39,14 +42,16 @@ def add(paths: tuple[str, ...], tags: tuple[str, ...], author: str, as_json: boo
         done = documents.add(project, places, author=author, tags=tags, track=progress_bar)
     lines = [f"Skipped {path}: {reason}" for path, reason in done.skipped.items()]
     counts = f"{done.unchanged:,} unchanged, {len(done.removed):,} removed, {len(done.skipped):,} skipped"
+    if not (paths or done.indexed or done.unchanged or done.removed or done.skipped):
+        lines.append("No file was added before. Name one, or a folder: holdfast docs add PATH")
     show(as_json, done, "\n".join([*lines, f"Indexed {plural(len(done.indexed), 'file')}; {counts}."]))
 
 
-@docs.command(context_settings=FREE_TEXT)
+@docs.command(cls=FreeText)
 @click.argument("query", nargs=-1, required=True)
-@click.option("--limit", type=click.IntRange(min=1), default=3, show_default=True)
+@click.option("--limit", type=COUNT, default=3, help="The most passages to show. Default: 3.")
 @click.option("--path", metavar="PATH", help="Only this file, folder or pattern.")
-@_tags
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only documents with this tag.")
 @click.option("--since", metavar="DATE", help="Only what changed on or after this day.")
 @click.option("--until", metavar="DATE", help="Only what last changed on or before this day.")
 @json_option
@@ -81,7 +86,7 @@ def list_documents(as_json: bool) -> None:
 
 @docs.command()
 @click.argument("path")
-@click.option("--version", type=int, metavar="N", help="Default: the latest.")
+@click.option("--version", type=int, metavar="N", help="The version to print. Default: the latest.")
 @json_option
 def read(path: str, version: int | None, as_json: bool) -> None:
     """Print a document as it is stored."""
@@ -92,7 +97,13 @@ def read(path: str, version: int | None, as_json: bool) -> None:
 
 @docs.command()
 @click.argument("path")
-@click.option("--from", "file", default="-", metavar="FILE", help="Default: standard input.")
+@click.option(
+    "--from",
+    "file",
+    type=click.Path(dir_okay=False, allow_dash=True),
+    default="-",
+    help="The text to store. Default: standard input.",
+)
 @click.option("--base", type=int, metavar="N", help="Refuse unless this is still the latest version.")
 @_tags
 @_author
@@ -132,7 +143,13 @@ def restore(path: str, version: int, author: str, force: bool, as_json: bool) ->
 
 @docs.command()
 @click.argument("path")
-@click.option("--seconds", type=float, default=documents.LEASE_SECONDS, show_default=True, help="0 gives it back.")
+@click.option(
+    "--seconds",
+    type=float,
+    default=documents.LEASE_SECONDS,
+    metavar="N",
+    help=f"How long; 0 gives it back. Default: {documents.LEASE_SECONDS}.",
+)
 @_author
 @json_option
 def lease(path: str, seconds: float, author: str, as_json: bool) -> None:

@@ -8,7 +8,8 @@ import click
 
 from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.base.files import write_atomically
-from holdfast.cli.common import check_options, json_option, say, show
+from holdfast.cli.common import AMOUNT, COUNT, FILE, check_options, json_option, say, show
+from holdfast.cli.completion import agents
 from holdfast.config.options import Options, as_flags
 from holdfast.evals import carrying, plans, reports, trials
 from holdfast.evals.baseline import Summary, read_baseline, summarise, write_baseline
@@ -16,9 +17,6 @@ from holdfast.evals.evaluation import EXIT_CODES, Evaluation, conclude
 from holdfast.evals.results import Run
 from holdfast.evals.suite import read_suite, select
 from holdfast.fleet.background import stop_on_signals
-
-_FILE = click.Path(dir_okay=False, path_type=Path)
-_COUNT, _AMOUNT = click.IntRange(min=1), click.FloatRange(min=0, min_open=True)
 
 
 def _one(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -28,21 +26,29 @@ def _one(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tupl
 
 
 @click.command("eval")
-@click.argument("path", metavar="SUITE.yaml", type=_FILE)
+@click.argument("path", metavar="SUITE.yaml", type=FILE)
 @click.option("--case", "patterns", multiple=True, metavar="GLOB", help="Run only the cases with such an id.")
-@click.option("--repeats", type=_COUNT, metavar="N", help="Runs of each case. Default: the suite's.")
-@click.option("--jobs", type=_COUNT, default=4, metavar="N", help="Runs at a time. Default: 4.")
-@click.option("--fleet", is_flag=True, help="Submit the runs to workers, and judge them here.")
-@click.option("--baseline", type=_FILE, help="Fail only on a drop from these saved results.")
-@click.option("--save-baseline", type=_FILE, help="Save the results, for --baseline.")
-@click.option("--junit", type=_FILE, help="Also write JUnit XML.")
+@click.option("--repeats", type=COUNT, metavar="N", help="Runs of each case. Default: the suite's.")
+@click.option("--jobs", type=COUNT, default=4, metavar="N", help="Runs at a time. Default: 4.")
+@click.option("--fleet", is_flag=True, help="Submit the runs to the workers of `fleet.remote`, and judge them here.")
+@click.option("--baseline", type=FILE, help="Fail only on a drop from these saved results.")
+@click.option("--save-baseline", type=FILE, help="Save the results, for --baseline.")
+@click.option("--junit", type=FILE, help="Also write JUnit XML.")
 @click.option("--keep", is_flag=True, help="Keep the copy and the state of each run that did not pass.")
 @click.option("--model", "models", multiple=True, callback=_one, metavar="SPEC", help="The model to test.")
-@click.option("--agent", "agents", multiple=True, callback=_one, metavar='"HOST [ARGS]"', help="Or the client to test.")
-@click.option("--budget", type=_COUNT, metavar="TOKENS", help="The prompt's ceiling to test.")
-@click.option("--max-steps", type=_COUNT, metavar="N", help="For each run.")
-@click.option("--max-cost", type=_AMOUNT, metavar="USD", help="For each run.")
-@click.option("--max-minutes", type=_AMOUNT, metavar="N", help="For each run.")
+@click.option(
+    "--agent",
+    "agents",
+    multiple=True,
+    callback=_one,
+    metavar='"HOST [ARGS]"',
+    shell_complete=agents,
+    help="The agent to test, in place of a model.",
+)
+@click.option("--budget", type=COUNT, metavar="TOKENS", help="The prompt's ceiling to test.")
+@click.option("--max-steps", type=COUNT, metavar="N", help="Stop a run after this many model replies.")
+@click.option("--max-cost", type=AMOUNT, metavar="USD", help="Stop a run after spending this.")
+@click.option("--max-minutes", type=AMOUNT, metavar="N", help="Stop a run after this long.")
 @check_options
 @json_option
 def evaluate(
@@ -62,7 +68,7 @@ def evaluate(
 
     \b
     holdfast eval suite.yaml --repeats 5 --save-baseline baseline.json
-    holdfast eval suite.yaml --repeats 5 --baseline baseline.json --model openai:NAME
+    holdfast eval suite.yaml --baseline baseline.json --model openai:NAME
 
     Each run works in a clean copy. Exits 0 if the gate passed; 1 if it failed; 2 on
     wrong usage; 3 if an outage or a broken set-up left no verdict.

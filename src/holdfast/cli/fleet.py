@@ -13,7 +13,7 @@ import click
 from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.base.text import one_line, plural
 from holdfast.cli import common, running
-from holdfast.cli.common import json_option, task_argument
+from holdfast.cli.common import COUNT, FILE, json_option, task_argument
 from holdfast.cli.describe import block, change_lines, cost_text
 from holdfast.config.fleet import FleetSettings
 from holdfast.config.options import Options, as_flags
@@ -45,11 +45,11 @@ _wait_option = click.option("--wait", is_flag=True, help="Wait until it has ende
     "--file",
     "--plan",
     "files",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     multiple=True,
-    help="As for `run`.",
+    help="A goal, non-goals and a checklist, in Markdown.",
 )
-@click.option("--non-goal", "non_goals", multiple=True, metavar="TEXT", help="As for `run`.")
+@click.option("--non-goal", "non_goals", multiple=True, metavar="TEXT", help="Something that the task must not do.")
 @_remote_option
 @_wait_option
 @running.run_options
@@ -113,7 +113,7 @@ def fetch(task: str | None, remote: str | None, wait: bool, cancel: bool, restor
 
 @click.command()
 @_remote_option
-@click.option("--jobs", type=click.IntRange(min=1), default=1, metavar="N", help="Tasks at once. Default: 1.")
+@click.option("--jobs", type=COUNT, default=1, metavar="N", help="Tasks at once. Default: 1.")
 @click.option("--allow-network", is_flag=True, help="Take tasks whose sandbox has the network.")
 @click.option("--allow-setup", is_flag=True, help="Take tasks with a set-up command, which runs unconfined.")
 @click.option("--allow-no-sandbox", is_flag=True, help="Take tasks that open the sandbox in any way.")

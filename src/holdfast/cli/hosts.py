@@ -22,8 +22,13 @@ def _install_options(command: F) -> F:
         json_option,
         click.option("--dry-run", is_flag=True, help="Show the changes, and make none."),
         click.option("--user", is_flag=True, help="The same as --scope user."),
-        click.option("--scope", type=click.Choice(["project", "user"]), default="project", show_default=True),
-        click.argument("host", type=click.Choice(HOSTS)),
+        click.option(
+            "--scope",
+            type=click.Choice(["project", "user"]),
+            default="project",
+            help="This project, or all of yours. Default: project.",
+        ),
+        click.argument("host", type=click.Choice(HOSTS), metavar="HOST"),
     ):
         command = option(command)
     return command
@@ -34,7 +39,8 @@ def _install_options(command: F) -> F:
 def install(host: str, scope: str, user: bool, dry_run: bool, as_json: bool) -> None:
     """Add Holdfast to Claude Code, Codex, Gemini CLI or an editor.
 
-    Your own settings stay as they are. Cursor and VS Code get the MCP server only.
+    HOST is claude, codex, gemini, cursor or vscode; the last two get the MCP server only. Your own settings stay as
+    they are.
     """
     changes, notes = changing.plan_install(host, None if user or scope == "user" else locate().root)
     advice = [] if dry_run else [f"Next: {NEXT_STEP[host]} `holdfast doctor` tests the installation."]
@@ -44,7 +50,10 @@ def install(host: str, scope: str, user: bool, dry_run: bool, as_json: bool) -> 
 @click.command()
 @_install_options
 def uninstall(host: str, scope: str, user: bool, dry_run: bool, as_json: bool) -> None:
-    """Take Holdfast out of a host's settings. Tasks and checkpoints stay."""
+    """Take Holdfast out of a host's settings.
+
+    HOST is claude, codex, gemini, cursor or vscode. Tasks and checkpoints stay.
+    """
     scope = "user" if user else scope
     changes = changing.plan_uninstall(host, None if scope == "user" else locate().root)
     _make(changes, dry_run, as_json, f"Holdfast is not in {host}'s settings of {scope} scope.", [])
@@ -66,7 +75,7 @@ def _preview(change: Change) -> str:
 
 
 @click.command()
-@click.argument("hosts", nargs=-1, type=click.Choice(HOSTS))
+@click.argument("hosts", nargs=-1, type=click.Choice(HOSTS), metavar="[HOST]...")
 @click.option("--forget-faults", is_flag=True, help="Empty the log of failed hooks first.")
 @click.option("--repair", is_flag=True, help="Rebuild each damaged store from what can be read of it.")
 @click.option(
@@ -77,7 +86,10 @@ def _preview(change: Change) -> str:
 )
 @json_option
 def doctor(hosts: tuple[str, ...], forget_faults: bool, repair: bool, adopt: Path | None, as_json: bool) -> None:
-    """Test the installation, and say what to fix. Exits 1 on a problem."""
+    """Test the installation, and say what to fix.
+
+    HOST is claude, codex, gemini, cursor or vscode. Default: those that Holdfast is installed in. Exits 1 on a problem.
+    """
     from holdfast.hosts import faults
     from holdfast.hosts.doctor import Finding, examine
     from holdfast.kernel import repair as repairing
@@ -95,7 +107,10 @@ def doctor(hosts: tuple[str, ...], forget_faults: bool, repair: bool, adopt: Pat
 
 
 @click.command()
-@click.argument("host", type=click.Choice(HOOKED))
+@click.argument("host", type=click.Choice(HOOKED), metavar="HOST")
 def hook(host: str) -> None:
-    """Answer a host's event on standard input. The host runs this."""
+    """Answer a host's event on standard input.
+
+    HOST is claude, codex or gemini, which runs this itself after `holdfast install`.
+    """
     raise UsageError(f"`hook` reads an event from {host} on standard input. `holdfast install {host}` sets that up.")

@@ -11,7 +11,8 @@ import click
 from holdfast.agent import preview
 from holdfast.base import records
 from holdfast.base.text import one_line
-from holdfast.cli.common import json_option, print_json, print_json_list, say, show, task_argument
+from holdfast.cli.common import COUNT, json_option, print_json, print_json_list, say, show, task_argument
+from holdfast.cli.completion import ids
 from holdfast.cli.describe import block, change_lines, event_line, report_text
 from holdfast.config.load import load_settings
 from holdfast.context.brief import describe_symbols
@@ -27,7 +28,10 @@ from holdfast.ledger import events as ev
 @task_argument
 @json_option
 def status(task: str | None, as_json: bool) -> None:
-    """Show where a task stands: verdicts, changes, cost."""
+    """Show where a task stands: verdicts, changes, cost.
+
+    TASK defaults to the running one, else the latest.
+    """
     with Project() as project:
         if _no_task(project, task):
             return show(as_json, {"task": None, "status": None}, tasks.none_yet(project))
@@ -36,7 +40,7 @@ def status(task: str | None, as_json: bool) -> None:
 
 
 @click.command("tasks")
-@click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True)
+@click.option("--limit", type=COUNT, default=20, help="The most tasks to list. Default: 20.")
 @json_option
 def list_tasks(limit: int, as_json: bool) -> None:
     """List the repository's tasks, newest first."""
@@ -59,7 +63,10 @@ def list_tasks(limit: int, as_json: bool) -> None:
 @task_argument
 @json_option
 def log(task: str | None, as_json: bool) -> None:
-    """Show what happened in a task, step by step."""
+    """Show what happened in a task, step by step.
+
+    TASK defaults to the running one, else the latest.
+    """
     with Project() as project:
         if _no_task(project, task):
             return show(as_json, [], tasks.none_yet(project))
@@ -85,7 +92,7 @@ def _log_line(entry: ev.Entry) -> str | None:
 
 
 @click.command()
-@click.argument("since", required=False)
+@click.argument("since", required=False, shell_complete=ids("task", "checkpoint"))
 @click.option("--stat", is_flag=True, help="Only the files and symbols.")
 @json_option
 def diff(since: str | None, stat: bool, as_json: bool) -> None:
@@ -114,7 +121,10 @@ def diff(since: str | None, stat: bool, as_json: bool) -> None:
 @task_argument
 @json_option
 def brief(task: str | None, as_json: bool) -> None:
-    """Print a task's state as Markdown that any agent can start from."""
+    """Print a task's state as Markdown for any agent to start from.
+
+    TASK defaults to the running one, else the latest.
+    """
     with Project() as project:
         if _no_task(project, task):
             text = "\n\n".join(filter(None, [tasks.none_yet(project), rules_text(load_settings(project.places).rule)]))
@@ -129,7 +139,10 @@ def brief(task: str | None, as_json: bool) -> None:
 @click.option("--prompt", "with_prompt", is_flag=True, help="Print the exact next prompt too.")
 @json_option
 def context(task: str | None, with_prompt: bool, as_json: bool) -> None:
-    """Show the next prompt's tokens, layer by layer."""
+    """Show the next prompt's tokens, layer by layer.
+
+    TASK defaults to the running one, else the latest.
+    """
     with Project() as project:
         view = preview.next_prompt(tasks.find(project, task, dry=True))
     lines = [f"{name:9}{tokens:8,}" for name, tokens in view.layers.items()]

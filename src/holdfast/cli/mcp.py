@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from holdfast.base.errors import UsageError
-from holdfast.cli.common import say
+from holdfast.cli.common import FILE, say
+from holdfast.cli.usage import Number
 from holdfast.kernel.project import Project
 
 LOOPBACK, PORT = "127.0.0.1", 8765
@@ -18,14 +19,15 @@ LOOPBACK, PORT = "127.0.0.1", 8765
     "folder",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     default=".",
-    help="Default: the one that holds the current folder.",
+    metavar="FOLDER",
+    help="The workspace to serve. Default: the one that holds the current folder.",
 )
 @click.option("--http", is_flag=True, help="Serve only memory and documents, to a team.")
-@click.option("--host", metavar="ADDRESS", help=f"With --http. Default: {LOOPBACK}.")
-@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help=f"With --http. Default: {PORT}.")
+@click.option("--host", metavar="ADDRESS", help=f"With --http: where to listen. Default: {LOOPBACK}.")
+@click.option("--port", type=Number(int, 0, 65535), metavar="N", help=f"With --http: the port. Default: {PORT}.")
 @click.option(
     "--token-file",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="With --http: lines of NAME TOKEN. Default: the token in HOLDFAST_MCP_TOKEN.",
 )
 def mcp(folder: Path, http: bool, host: str | None, port: int | None, token_file: Path | None) -> None:

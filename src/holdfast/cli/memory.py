@@ -12,6 +12,7 @@ import click
 from holdfast.base.errors import UsageError
 from holdfast.base.text import clip, listing, one_line, plural, read_user_file
 from holdfast.cli.common import at_terminal, json_option, say, show
+from holdfast.cli.usage import FreeText, Number
 from holdfast.kernel import memory, memory_files
 from holdfast.kernel.project import Project
 from holdfast.memory import wording
@@ -19,17 +20,16 @@ from holdfast.memory.facts import USER, Fact, Kind
 
 T = TypeVar("T")
 
-FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}  # a query may begin with a dash
 _FILE = click.Path(dir_okay=False, allow_dash=True)
 
 
-@click.command(context_settings=FREE_TEXT)
+@click.command(cls=FreeText)
 @click.argument("text", required=False)
-@click.option("--key", help="A newer fact with this key supersedes this one.")
+@click.option("--key", metavar="KEY", help="A newer fact with this key supersedes this one.")
 @click.option("--about", metavar="PATH[::SYMBOL]", help="It is marked stale when this code changes.")
 @click.option("--replaces", metavar="ID", help="Supersede this fact.")
 @click.option("--instruction", is_flag=True, help="Give it to agents as your instruction, not as a record.")
-@click.option("--from", "file", type=_FILE, help='JSON lines of {"text", "key"?, "at"?, "source"?}.')
+@click.option("--from", "file", type=_FILE, help='Keep many, from JSON lines of {"text", "key"?, "at"?, "source"?}.')
 @json_option
 def remember(
     text: str | None,
@@ -59,9 +59,9 @@ def remember(
     return show(as_json, _plain([done.fact])[0] | {"new": done.new} | related, "\n".join(lines))
 
 
-@click.command(context_settings=FREE_TEXT)
+@click.command(cls=FreeText)
 @click.argument("query", nargs=-1, required=True)
-@click.option("--limit", type=click.IntRange(min=0), default=10, show_default=True)
+@click.option("--limit", type=Number(int, 0), default=10, help="The most facts to show. Default: 10.")
 @click.option("--lexical", is_flag=True, help="Search by words alone, even if the embedding model is there.")
 @json_option
 def recall(query: tuple[str, ...], limit: int, lexical: bool, as_json: bool) -> None:
@@ -88,9 +88,11 @@ def group() -> None:
 
 
 @group.command("list")
-@click.option("--kind", type=click.Choice(get_args(Kind)))
+@click.option(
+    "--kind", type=click.Choice(get_args(Kind)), metavar="KIND", help=f"Only one of: {', '.join(get_args(Kind))}."
+)
 @click.option("--all", "retired", is_flag=True, help="Also the facts that are no longer current.")
-@click.option("--limit", type=click.IntRange(1, 10**9), default=50, show_default=True)
+@click.option("--limit", type=Number(int, 1, 10**9), default=50, help="The most facts to show. Default: 50.")
 @json_option
 def list_facts(kind: str | None, retired: bool, limit: int, as_json: bool) -> None:
     """Show the facts, captured ones too, newest first."""
@@ -138,11 +140,14 @@ def export(file: str | None) -> None:
 @click.option("--trust", is_flag=True, help="Take the instructions in it as your own.")
 @json_option
 def import_file(file: str | None, trust: bool, as_json: bool) -> None:
-    """Read an export, or Markdown notes such as a MEMORY.md."""
+    """Read an export, or Markdown notes such as a MEMORY.md.
+
+    FILE is .holdfast/memory.jsonl by default, or - for standard input.
+    """
     _import(file, trust, as_json)
 
 
-@group.command(context_settings=FREE_TEXT)
+@group.command(cls=FreeText)
 @click.argument("text")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @json_option

@@ -20,7 +20,9 @@ from holdfast.models import health
 
 
 @click.command()
-@click.option("--model", "specs", multiple=True, metavar="SPEC", help="In place of the configured models.")
+@click.option(
+    "--model", "specs", multiple=True, metavar="SPEC", help="A model to show, in place of the configured ones."
+)
 @click.option("--ping", is_flag=True, help="Send each model one short request; exit 1 if one fails.")
 @json_option
 def models(specs: tuple[str, ...], ping: bool, as_json: bool) -> None:
@@ -34,7 +36,7 @@ def models(specs: tuple[str, ...], ping: bool, as_json: bool) -> None:
         try:
             settings = with_model(settings)
         except UsageError:
-            if not known:
+            if ping or not known:
                 raise
         canary = Canary.of(project, settings) if settings.model.use and not specs else None
         roles = _roles(settings.model, canary.candidate.model if canary else None)

@@ -8,7 +8,7 @@ from typing import get_args
 import click
 
 from holdfast.base.text import one_line, plural
-from holdfast.cli.common import at_terminal, json_option, say, show, task_argument
+from holdfast.cli.common import FILE, at_terminal, json_option, say, show, task_argument
 from holdfast.cli.describe import block, change_lines
 from holdfast.cli.setup import agrees_to_terms
 from holdfast.fleet.export import Imported, export_task, import_task, restore_files
@@ -19,19 +19,17 @@ from holdfast.kernel.task import Task
 from holdfast.ledger.fold.imports import UNCONFIRMED
 from holdfast.ledger.values import Change
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
-
 
 @click.command()
 @task_argument
-@click.option("--output", "-o", "file", type=_FILE, required=True, help="The file to write.")
+@click.option("--output", "-o", "file", type=FILE, required=True, help="The file to write.")
 @click.option("--base", metavar="REF", help="Leave out what this git commit holds. The other machine must have it.")
 @click.option(
     "--secrets",
     type=click.Choice(get_args(Secrets)),
     default="refuse",
-    show_default=True,
-    help="For saved files with a secret that is not committed.",
+    metavar="WHAT",
+    help="What to do with saved files that hold an uncommitted secret: refuse, omit or include. Default: refuse.",
 )
 @json_option
 def export(task: str | None, file: Path, base: str | None, secrets: Secrets, as_json: bool) -> None:
@@ -47,7 +45,7 @@ def export(task: str | None, file: Path, base: str | None, secrets: Secrets, as_
         inside = file.resolve().is_relative_to(project.root)
     counts = plural(done.events, "event"), plural(done.snapshots, "snapshot"), plural(done.outputs, "output")
     lines = [
-        f"Wrote task {done.task} to {done.file}: {', '.join(counts)}, {done.bytes / MB:.1f} MB.",
+        f"Wrote task {done.task} to {done.file}: {', '.join(counts)}, {max(done.bytes / MB, 0.01):.2f} MB.",
         *block("In it, although they seem to hold a secret", done.with_secrets),
         *block("Left out (too large to save, or holding a secret)", done.left_out),
         *block("Changed here since the task stopped, and not in the file", change_lines(drift)),
@@ -58,7 +56,7 @@ def export(task: str | None, file: Path, base: str | None, secrets: Secrets, as_
 
 
 @click.command("import")
-@click.argument("file", type=_FILE)
+@click.argument("file", type=FILE)
 @click.option("--accept", is_flag=True, help="Let its checks and other commands run here, without being asked.")
 @click.option(
     "--restore/--no-restore", default=None, help="Replace the workspace's files with the task's. Default: ask."

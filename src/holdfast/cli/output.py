@@ -9,21 +9,20 @@ import tempfile
 import click
 
 from holdfast.base.errors import UsageError
-from holdfast.cli.common import json_option, print_json
+from holdfast.cli.common import AMOUNT, COUNT, json_option, print_json
+from holdfast.cli.usage import Number
 from holdfast.context.budget import OUTPUT_CHARS
 from holdfast.diagnostics import page
 from holdfast.kernel import history, passthrough
 from holdfast.kernel.project import Project
 
-_LINE = click.IntRange(min=1)
+_LONGEST = f"The diagnosis's greatest length. Default: {OUTPUT_CHARS:,}."
 
 
 @click.command("exec", context_settings={"allow_interspersed_args": False})
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
-@click.option("--max-chars", type=click.IntRange(min=100), default=OUTPUT_CHARS, show_default=True)
-@click.option(
-    "--timeout", type=click.FloatRange(min=0, min_open=True), metavar="SECONDS", help="End it then, with exit 124."
-)
+@click.option("--max-chars", type=Number(int, 100), default=OUTPUT_CHARS, help=_LONGEST)
+@click.option("--timeout", type=AMOUNT, metavar="SECONDS", help="End the command after this long, and exit 124.")
 @json_option
 def execute(command: tuple[str, ...], max_chars: int, timeout: float | None, as_json: bool) -> None:
     """Run a command, and print a short diagnosis of its output.
@@ -48,7 +47,7 @@ def execute(command: tuple[str, ...], max_chars: int, timeout: float | None, as_
 @click.command()
 @click.option("--command", default="", metavar="CMD", help="The command that printed the log.")
 @click.option("--exit-code", type=int, metavar="N", help="How it exited.")
-@click.option("--max-chars", type=click.IntRange(min=1), default=OUTPUT_CHARS, show_default=True)
+@click.option("--max-chars", type=COUNT, default=OUTPUT_CHARS, help=_LONGEST)
 @json_option
 def reduce(command: str, exit_code: int | None, max_chars: int, as_json: bool) -> None:
     """Turn a log on standard input into a short diagnosis."""
@@ -67,10 +66,12 @@ def reduce(command: str, exit_code: int | None, max_chars: int, as_json: bool) -
 
 @click.command()
 @click.argument("id")
-@click.option("--start", type=_LINE, metavar="LINE")
-@click.option("--end", type=_LINE, metavar="LINE")
+@click.option("--start", type=COUNT, metavar="LINE", help="The first line to print, from 1.")
+@click.option("--end", type=COUNT, metavar="LINE", help="The last line to print.")
 @click.option("--pattern", "--grep", metavar="REGEX", help="Only the lines that match.")
-@click.option("--max-chars", type=click.IntRange(min=100), default=100_000, show_default=True, help="For a selection.")
+@click.option(
+    "--max-chars", type=Number(int, 100), default=100_000, help="The most to print of selected lines. Default: 100,000."
+)
 def show(id: str, start: int | None, end: int | None, pattern: str | None, max_chars: int) -> None:
     """Print a stored output (o12) or event (e34), or lines of it."""
     with Project() as project, history.open_stored(project, id) as raw:

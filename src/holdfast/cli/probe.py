@@ -9,7 +9,8 @@ import click
 
 from holdfast.base.errors import UsageError
 from holdfast.base.files import write_atomically
-from holdfast.cli.common import json_option, say, show
+from holdfast.cli.common import AMOUNT, COUNT, FILE, json_option, say, show
+from holdfast.cli.usage import Number
 from holdfast.config.load import load_settings
 from holdfast.config.places import locate
 from holdfast.config.settings import Budget, ModelSettings, Routes
@@ -20,8 +21,6 @@ from holdfast.evals.probe.results import CONDITIONS, Condition, Results, Setup
 from holdfast.evals.probe.subject import Subject
 from holdfast.evals.probe.trial import Trial
 
-COUNT, FILE = click.IntRange(1), click.Path(dir_okay=False, path_type=Path)
-
 
 @click.command()
 @click.argument("file", metavar="RESULTS", type=FILE)
@@ -30,13 +29,18 @@ COUNT, FILE = click.IntRange(1), click.Path(dir_okay=False, path_type=Path)
     "--depth",
     "depths",
     multiple=True,
-    type=click.IntRange(0),
+    type=Number(int, 0),
     default=(10, 25, 40, 55),
     metavar="TURNS",
-    help="Default: 10, 25, 40 and 55. Depth 0 is always asked.",
+    help="Turns between an instruction and its question. Default: 10, 25, 40 and 55. Depth 0 is always asked.",
 )
 @click.option(
-    "--condition", "conditions", multiple=True, type=click.Choice(CONDITIONS), help="Default: all that suit the model."
+    "--condition",
+    "conditions",
+    multiple=True,
+    type=click.Choice(CONDITIONS),
+    metavar="NAME",
+    help=f"How the context is kept: {', '.join(CONDITIONS)}. Default: all that suit the model.",
 )
 @click.option(
     "--seed", "seeds", multiple=True, type=int, default=(1,), metavar="N", help="One trial for each. Default: 1."
@@ -44,17 +48,18 @@ COUNT, FILE = click.IntRange(1), click.Path(dir_okay=False, path_type=Path)
 @click.option(
     "--noise",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="FOLDER",
     help="Source files to read. Default: Python's standard library.",
 )
-@click.option("--lines", type=COUNT, default=40, metavar="N", help="Of output in a turn. Default: 40.")
-@click.option("--window", type=COUNT, metavar="TOKENS", help="Overrides `model.window`.")
-@click.option("--max-output", type=COUNT, metavar="TOKENS", help="For an answer. Overrides `model.max_output`.")
+@click.option("--lines", type=COUNT, default=40, metavar="N", help="Lines of output in a turn. Default: 40.")
+@click.option("--window", type=COUNT, metavar="TOKENS", help="The model's window. Default: `model.window`.")
+@click.option("--max-output", type=COUNT, metavar="TOKENS", help="The longest answer. Default: `model.max_output`.")
 @click.option(
     "--max-cost",
-    type=click.FloatRange(0, min_open=True),
+    type=AMOUNT,
     default=Budget.cost,
     metavar="USD",
-    help="Stop after spending this.",
+    help=f"Stop after spending this. Default: {Budget.cost:g}.",
 )
 @click.option("--chart", type=FILE, help="Write recall by depth here, as SVG.")
 @json_option
@@ -72,7 +77,10 @@ def probe(
     chart: Path | None,
     as_json: bool,
 ) -> None:
-    """Measure how well a model recalls early instructions."""
+    """Measure how well a model recalls early instructions.
+
+    RESULTS is the file that keeps each answer. Run the command again to go on from it.
+    """
     if chart and chart.resolve() == file.resolve():
         raise UsageError("The chart would overwrite the results. Give --chart a file of its own.")
     model = _model(spec, window, max_output)

@@ -8,7 +8,7 @@ import click
 from holdfast.agent.calls import schemas
 from holdfast.base.errors import UsageError
 from holdfast.base.text import listing
-from holdfast.cli.common import json_option, say, show
+from holdfast.cli.common import COUNT, json_option, say, show
 from holdfast.config.settings import Budget, TaskSettings
 from holdfast.context import wording
 from holdfast.context.layers import Setting
@@ -24,7 +24,13 @@ A miss is an edit whose old text was not in the prompt; `+ misses` charges one m
 
 @click.command("replay")
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--budget", type=click.IntRange(1), default=Budget.prompt, metavar="TOKENS", help="The prompt's ceiling.")
+@click.option(
+    "--budget",
+    type=COUNT,
+    default=Budget.prompt,
+    metavar="TOKENS",
+    help=f"The prompt's ceiling. Default: {Budget.prompt:,}.",
+)
 @json_option
 def replay_command(files: tuple[Path, ...], budget: int, as_json: bool) -> None:
     """Show what recorded runs would have cost on Holdfast's prompts.

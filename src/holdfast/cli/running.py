@@ -10,7 +10,8 @@ import click
 from holdfast.agent import runner
 from holdfast.base.errors import UsageError
 from holdfast.cli import common
-from holdfast.cli.common import F, check_options, json_option, task_argument
+from holdfast.cli.common import AMOUNT, COUNT, FILE, F, check_options, json_option, task_argument
+from holdfast.cli.completion import agents, ids
 from holdfast.cli.describe import report_text
 from holdfast.cli.progress import Lines, progress
 from holdfast.config.options import Options, as_flags
@@ -22,29 +23,38 @@ from holdfast.kernel.project import Project
 from holdfast.kernel.views import Report
 from holdfast.ledger.values import PlanStep
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
-_COUNT, _AMOUNT = click.IntRange(min=1), click.FloatRange(min=0, min_open=True)
 _detach_option = click.option("--detach", is_flag=True, help="Go on in the background, and print the task's id.")
 
 
 def run_options(command: F) -> F:
     for option in (
         json_option,
-        click.option("--max-minutes", type=_AMOUNT, metavar="N", help=f"Default: {Budget.minutes}."),
-        click.option("--max-cost", type=_AMOUNT, metavar="USD", help=f"Default: {Budget.cost:g}."),
-        click.option("--max-steps", type=_COUNT, metavar="N", help=f"Model replies. Default: {Budget.steps}."),
         click.option(
-            "--budget", type=_COUNT, metavar="TOKENS", help=f"The prompt's ceiling. Default: {Budget.prompt:,}."
+            "--max-minutes", type=AMOUNT, metavar="N", help=f"Stop after this long. Default: {Budget.minutes}."
+        ),
+        click.option(
+            "--max-cost", type=AMOUNT, metavar="USD", help=f"Stop after spending this. Default: {Budget.cost:g}."
+        ),
+        click.option(
+            "--max-steps", type=COUNT, metavar="N", help=f"Stop after this many model replies. Default: {Budget.steps}."
+        ),
+        click.option(
+            "--budget", type=COUNT, metavar="TOKENS", help=f"The prompt's ceiling. Default: {Budget.prompt:,}."
         ),
         click.option(
             "--agent",
             "agents",
             multiple=True,
             metavar='"HOST [ARGS]"',
+            shell_complete=agents,
             help="Let your own claude, codex or gemini do the work. Further ones take over at a usage limit.",
         ),
         click.option(
-            "--model", "models", multiple=True, metavar="SPEC", help="provider:name. Further ones are fallbacks."
+            "--model",
+            "models",
+            multiple=True,
+            metavar="SPEC",
+            help="The model, as PROVIDER:NAME. Further ones are fallbacks.",
         ),
     ):
         command = option(command)
@@ -54,7 +64,7 @@ def run_options(command: F) -> F:
 @click.command()
 @click.argument("goal", required=False, default="")
 @click.option(
-    "--file", "--plan", "files", type=_FILE, multiple=True, help="A goal, non-goals and a checklist, in Markdown."
+    "--file", "--plan", "files", type=FILE, multiple=True, help="A goal, non-goals and a checklist, in Markdown."
 )
 @click.option("--non-goal", "non_goals", multiple=True, metavar="TEXT", help="Something that the task must not do.")
 @click.option("--isolate", is_flag=True, help="Work in a git worktree; a verified result goes to holdfast/TASK.")
@@ -74,7 +84,7 @@ def run(
     \b
     holdfast run "Fix the date parser" --check "pytest -q"
     holdfast run --file PLAN.md --isolate --detach
-    holdfast run "Fix the date parser" --agent "claude --permission-mode acceptEdits" --agent codex
+    holdfast run "Fix it" --agent "claude --permission-mode acceptEdits"
 
     Exits 0 if verified; 1 if failed, stopped or unverified; 2 on wrong usage; 3 if it needs review.
     """
@@ -115,7 +125,12 @@ def resume(
 
 @click.command()
 @click.argument("text")
-@click.option("--task", metavar="ID", help="Default: the running task, else the latest unfinished one.")
+@click.option(
+    "--task",
+    metavar="TASK",
+    shell_complete=ids("task"),
+    help="The task to tell. Default: the running one, else the latest unfinished one.",
+)
 def say(text: str, task: str | None) -> None:
     """Add an instruction to a running or stopped task."""
     with Project() as project:

@@ -22,7 +22,8 @@ from holdfast.kernel.task import Task
 def init(as_json: bool) -> None:
     """Detect the checks; write holdfast.toml and a profile.
 
-    Run it again to refresh the profile. An existing holdfast.toml is kept as it is.
+    Run it again to refresh the profile. An existing holdfast.toml is kept as it is. No check is run, but a
+    program that one needs and lacks is named.
     """
     with Project() as project:
         done = setup.init(project)
@@ -33,9 +34,18 @@ def init(as_json: bool) -> None:
             block("Checks", (f"{check.name}: {check.run}" for check in done.checks))
             or [f"No checks yet: add one to {SETTINGS_FILE}."]
         ),
-        'Next: holdfast run "GOAL"' if done.trusted else f"Next: read {SETTINGS_FILE}, then run `holdfast trust`.",
+        *block("Needed by the checks, and not found", done.missing),
+        f"Next: {_after(done)}",
     ]
     show(as_json, done, "\n".join(lines))
+
+
+def _after(done: setup.Initialised) -> str:
+    if not done.trusted:
+        return f"read {SETTINGS_FILE}, then run `holdfast trust`."
+    if done.missing:
+        return f"install the project's dependencies, or mend {SETTINGS_FILE}. `holdfast verify` runs the checks."
+    return 'holdfast run "GOAL"' + ' --check "COMMAND"' * (not done.checks)
 
 
 @click.command()
@@ -45,7 +55,10 @@ def init(as_json: bool) -> None:
     "--command", "commands", multiple=True, metavar="CMD", help="A command of the task's in full, with its secret."
 )
 def trust(task: str | None, yes: bool, commands: tuple[str, ...]) -> None:
-    """Let holdfast.toml, or an imported TASK, run commands and widen access."""
+    """Let holdfast.toml, or an imported task, run its commands.
+
+    Without TASK, it trusts holdfast.toml as it is now, with any wider access that it asks for. Read the file first.
+    """
     if task:
         return _trust_task(task, yes, commands)
     if commands:
@@ -98,11 +111,14 @@ def rule() -> None:
 def add(
     text: str, protect: tuple[str, ...], forbid: str | None, deny_command: tuple[str, ...], paths: tuple[str, ...]
 ) -> None:
-    """Write a rule to holdfast.toml. With no option, it is only pinned in the prompt."""
+    """Write a rule to holdfast.toml.
+
+    TEXT is what the agent is told. With no option, it is only pinned in the prompt.
+    """
     try:
         new = Rule(text, paths, protect, forbid, deny_command)
     except ValueError as error:
-        raise UsageError(f"The rule was not added: {error}.") from error
+        raise UsageError(f"The rule was not added: {error}. Mend that, and add it again.") from error
     with Project() as project:
         setup.add_rule(project, new)
     say(f"Added to {SETTINGS_FILE}, for tasks that start from now on:\n{describe(new)}")

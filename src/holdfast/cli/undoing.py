@@ -10,6 +10,7 @@ import click
 from holdfast.base.errors import UsageError
 from holdfast.base.text import plural
 from holdfast.cli.common import at_terminal, json_option, say, show
+from holdfast.cli.completion import ids
 from holdfast.cli.describe import block, change_lines
 from holdfast.cli.progress import Lines
 from holdfast.fleet import isolation
@@ -25,7 +26,7 @@ from holdfast.kernel.project import MB, Project
 def checkpoint(label: str, listing: bool, as_json: bool) -> None:
     """Save the files as they are, to roll back to.
 
-    Ignored files, oversized files and databases are not saved.
+    LABEL is a note that --list shows. Ignored files, oversized files and databases are not saved.
     """
     with Project() as project:
         if listing:
@@ -41,7 +42,7 @@ def checkpoint(label: str, listing: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("id", required=False)
+@click.argument("id", required=False, shell_complete=ids("checkpoint", "task"))
 @click.option("--path", "paths", multiple=True, type=click.Path(), help="Restore only this file or folder.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @click.option("--dry-run", is_flag=True, help="Only show what would change.")
@@ -54,6 +55,8 @@ def rollback(id: str | None, paths: tuple[str, ...], yes: bool, dry_run: bool, a
     """
 
     def confirm(planned: Rollback) -> bool:
+        if not planned.changes and (unknown := next((path for path in paths if not os.path.lexists(path)), None)):
+            raise UsageError(f"There is no {unknown}, on disk or in {planned.target.id}. Check the path.")
         if dry_run or yes or not planned.changes:
             return not dry_run
         say(_text(planned), err=True)
@@ -70,9 +73,10 @@ def rollback(id: str | None, paths: tuple[str, ...], yes: bool, dry_run: bool, a
 @click.command()
 @json_option
 def gc(as_json: bool) -> None:
-    """Free disk space: snapshots, output, tool caches and finished worktrees.
+    """Free the disk space that Holdfast can spare.
 
-    Snapshots and stored output are brought within their quotas. A worktree that holds unsaved work is kept.
+    Snapshots and stored output are brought within their quotas, and tool caches and finished tasks' worktrees are
+    removed. A worktree that holds unsaved work is kept.
     """
     with Project() as project:
         with project.exclusive():
