@@ -17,7 +17,6 @@ from click.testing import CliRunner
 from holdfast.cli.app import app
 from holdfast.fleet.remote.board import Board
 from holdfast.fleet.remote.git import Remote
-from support.box import CHECK
 
 PATIENCE = 180
 LOST_AFTER = 8
@@ -108,8 +107,8 @@ class Worker:
 
 
 class Fleet:
-    def __init__(self, box, bare, temporal):
-        self.box, self.bare, self.temporal = box, bare, temporal
+    def __init__(self, box, bare, temporal, cli):
+        self.box, self.bare, self.temporal, self._cli = box, bare, temporal, cli
         self.board = Board(Remote(bare, str(bare)))
         self.workers = []
 
@@ -117,14 +116,12 @@ class Fleet:
         self.workers.append(worker := Worker(self, name, flags, env))
         return worker
 
-    def submit(self, *steps, goal="Fix add.", flags=("--no-sandbox", "--check", CHECK)):
+    def submit(self, *steps, goal="Fix add.", flags=("--no-sandbox", "--check", "grep -q 'a + b' calc.py")):
         model = ("--model", self.box.script(*steps)) if steps else ()
         return self.json("submit", goal, *model, *flags)["task"]
 
     def json(self, *arguments, code=0):
-        """As `Box.json`, without the cost of a new process."""
-        with chdir(self.box.root):
-            result = CliRunner().invoke(app, [*arguments, "--json"], catch_exceptions=False)
+        result = self._cli(*arguments, "--json")
         assert result.exit_code == code, result.output
         return json.loads(result.stdout)
 
@@ -209,10 +206,21 @@ def bare(box, monkeypatch, nowhere):
 
 
 @pytest.fixture
-def fleet(box, bare, request, monkeypatch):
+def cli(box):
+    """As `Box.cli`, without the cost of a new process."""
+
+    def invoke(*arguments):
+        with chdir(box.root):
+            return CliRunner().invoke(app, arguments, catch_exceptions=False)
+
+    return invoke
+
+
+@pytest.fixture
+def fleet(box, bare, cli, request, monkeypatch):
     server = request.getfixturevalue("own_temporal" if "own_temporal" in request.fixturenames else "temporal")
     monkeypatch.setenv("TEMPORAL_ADDRESS", server.address)
-    yield (fleet := Fleet(box, bare, server))
+    yield (fleet := Fleet(box, bare, server, cli))
     for worker in fleet.workers:
         if worker.process.returncode is None:
             _end(worker.process)

@@ -20,7 +20,7 @@ from holdfast.fleet.remote.policy import Policy
 from holdfast.fleet.remote.ticket import Request, Ticket
 from holdfast.kernel.project import Project
 from holdfast.ledger.values import Contract
-from support.box import CHECK, FIX, FIXED, done, plan, shell
+from support.box import FIX, FIXED, done, plan, shell
 
 TASK = "0101-abcdef"
 ANYTHING = Policy(SandboxSettings(enabled=False))
@@ -35,7 +35,7 @@ def board(box, bare, monkeypatch):
 
 def post(box, board, *steps, **changes):
     with Project(box.root) as project:
-        flags = as_flags({"checks": [CHECK], "no_sandbox": True, "models": [box.script(*steps)]})
+        flags = as_flags({"checks": ["grep -q 'a + b' calc.py"], "no_sandbox": True, "models": [box.script(*steps)]})
         request = replace(submitting.request_of(project, "Fix add.", (), (), flags), **changes)
         board.post(Ticket(TASK, request, submitting.starting_commit(project)))
 
@@ -113,7 +113,7 @@ def test_work_that_cannot_be_pushed_is_kept_and_not_paid_for_again(box, board, m
     assert kept.read_text() == FIXED and f"is kept on here in {kept.parent.parent}" in board.get(TASK).reason
 
 
-def test_checks_that_the_user_did_not_submit_are_not_run_by_apply(box, board):
+def test_checks_that_the_user_did_not_submit_are_not_run_by_apply(box, board, cli):
     planted = box.outside / "planted"
     with Project(box.root) as project:
         other = submitting.request_of(
@@ -123,8 +123,8 @@ def test_checks_that_the_user_did_not_submit_are_not_run_by_apply(box, board):
         take(board, 1)
         planted.unlink()
         assert not following.take_in(project, board, board.get(TASK)).state.accepted
-    refused = box.cli("apply", TASK)
-    assert refused.returncode == 2 and "holdfast trust" in refused.stderr and not planted.exists()
+    refused = cli("apply", TASK)
+    assert refused.exit_code == 2 and "holdfast trust" in refused.stderr and not planted.exists()
 
 
 @pytest.mark.parametrize(
@@ -156,16 +156,17 @@ def test_secrets_are_not_submitted(box, bare):
             submitting.starting_commit(project)
 
 
-def test_a_repository_s_fleet_table_needs_trust(box, bare):
-    refused = box.put({"holdfast.toml": '[fleet]\nremote = "elsewhere"\n'}).cli("fetch")
-    assert refused.returncode == 2 and "holdfast trust" in refused.stderr
+def test_a_repository_s_fleet_table_needs_trust(box, bare, cli):
+    box.put({"holdfast.toml": '[fleet]\nremote = "elsewhere"\n'})
+    refused = cli("fetch")
+    assert refused.exit_code == 2 and "holdfast trust" in refused.stderr
 
 
 @pytest.mark.parametrize("command", [("submit", "Fix add."), ("worker",)])
-def test_a_server_that_is_away_is_named_and_nothing_is_pushed(box, bare, nowhere, command):
+def test_a_server_that_is_away_is_named_and_nothing_is_pushed(box, bare, nowhere, cli, command):
     pytest.importorskip("temporalio")
-    result = box.cli(*command)
-    assert result.returncode == 1 and f"Temporal server at {nowhere} (Connection refused)" in result.stderr
+    result = cli(*command)
+    assert result.exit_code == 1 and f"Temporal server at {nowhere} (Connection refused)" in result.stderr
     assert box.git("ls-remote", str(bare)) == ""
 
 

@@ -82,7 +82,7 @@ def test_ten_tasks_each_get_one_result_although_a_worker_is_paused_and_one_is_ki
     assert fleet.json("apply", tasks[5])["status"] == "verified"
 
 
-def test_a_task_starts_from_uncommitted_files_under_frozen_settings_and_is_applied(fleet):
+def test_a_task_starts_from_uncommitted_files_under_frozen_settings_and_is_applied(fleet, cli):
     box = fleet.box
     box.configure(
         f'[[check]]\nrun = "{CHECK} && test -e draft.txt"\n'
@@ -95,8 +95,8 @@ def test_a_task_starts_from_uncommitted_files_under_frozen_settings_and_is_appli
     confined = not sandbox.unavailable()
     worker = fleet.worker("a", "--allow-setup" if confined else OPEN)
     script = box.script([shell("cat installed.txt; env"), FIX, done()])
-    result = box.cli("submit", "Fix the zebra.", "--model", script, "--wait", *["--no-sandbox"] * (not confined))
-    assert result.returncode == 0, result.stdout + result.stderr
+    result = cli("submit", "Fix the zebra.", "--model", script, "--wait", *["--no-sandbox"] * (not confined))
+    assert result.exit_code == 0, result.output
     task = re.search(r"holdfast apply (\S+)", result.stdout)[1]
     assert (box.git("status", "--porcelain"), box.get("calc.py")) == (status, BUGGY)
     assert box.git("diff", "--name-only", f"holdfast/{task}^", f"holdfast/{task}").split() == ["calc.py"]
@@ -149,22 +149,22 @@ def test_a_stopped_worker_hands_on_and_limits_count_across_turns(fleet):
     assert fleet.box.resume([FIX, done()]).status == "verified"
 
 
-def test_a_failure_is_a_result_and_a_cancelled_task_keeps_its_work(fleet):
+def test_a_failure_is_a_result_and_a_cancelled_task_keeps_its_work(fleet, cli):
     worker = fleet.worker("a", OPEN, "--jobs", "2")
     failing = fleet.submit(*[done()] * 12)
     slow = fleet.submit(shell(f"echo half > half.txt; {fleet.gate('cancel')}"))
     _, command = fleet.at_gate("cancel")
     assert fleet.json("fetch", slow, code=4)["status"] == "running"
     fleet.box.configure("[fleet]\nlost_after = 180\n")  # how long a cancellation waits for the worker's last push
-    cancelled = fleet.box.cli("fetch", slow, "--cancel")
-    assert cancelled.returncode == 1 and "cancelled" in cancelled.stdout and "A half.txt" in cancelled.stdout
+    cancelled = cli("fetch", slow, "--cancel")
+    assert cancelled.exit_code == 1 and "cancelled" in cancelled.stdout and "A half.txt" in cancelled.stdout
     fleet.gone(command)
     assert fleet.ended(failing).status == "failed"
     worker.stop()
     assert worker.log().count(f"{failing}: starting") == 1 and fleet.git("branch") == ""
 
 
-def test_work_outlasts_a_remote_that_is_away(fleet):
+def test_work_outlasts_a_remote_that_is_away(fleet, cli):
     away = fleet.bare.with_name("away")
     task = fleet.submit([shell(fleet.gate("away")), FIX, done()])
     worker = fleet.worker("a", OPEN)
@@ -175,8 +175,8 @@ def test_work_outlasts_a_remote_that_is_away(fleet):
     worker.stop()
     assert f"Cannot read the git remote {fleet.bare}" in worker.log() and worker.desks()
 
-    refused = fleet.box.cli("worker")
-    assert refused.returncode == 1 and "Cannot read the git remote" in refused.stderr
+    refused = cli("worker")
+    assert refused.exit_code == 1 and "Cannot read the git remote" in refused.stderr
     away.rename(fleet.bare)
     again = fleet.worker("a", OPEN)
     assert fleet.ended(task).status == "verified"
