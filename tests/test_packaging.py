@@ -1,3 +1,5 @@
+import shlex
+import sys
 import zipfile
 from pathlib import Path
 
@@ -43,3 +45,8 @@ def test_the_advice_for_a_missing_extra_names_one_that_the_wheel_has(wheel, extr
     lines = metadata(wheel, "METADATA").splitlines()
     name = next(line.removeprefix("Name: ") for line in lines if line.startswith("Name: "))
     assert f"Provides-Extra: {extra}" in lines and install_command(extra).endswith(f"'{name}[{extra}]'")
+
+
+def test_an_environment_without_pip_is_told_to_use_uv(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pip", None)
+    assert shlex.split(install_command("temporal"))[:5] == ["uv", "pip", "install", "--python", sys.executable]
