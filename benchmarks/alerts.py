@@ -12,7 +12,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from holdfast.config.reporting import AlertSettings
+from holdfast.config.settings import AlertSettings
 from holdfast.insight import alerts
 from holdfast.insight.metrics import Tally
 from holdfast.insight.scores import score

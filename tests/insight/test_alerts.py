@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from holdfast.cli.app import app
 from holdfast.config.places import locate, user_settings_file
-from holdfast.config.reporting import AlertSettings
+from holdfast.config.settings import AlertSettings
 from holdfast.insight import alerts
 from holdfast.insight.metrics import Tally
 from holdfast.insight.scores import score

@@ -13,7 +13,7 @@ from holdfast.base.text import listing
 from holdfast.cli.common import FILE, json_option, print_json, say
 from holdfast.config.load import load_settings
 from holdfast.config.places import locate
-from holdfast.config.reporting import AlertSettings
+from holdfast.config.settings import AlertSettings
 from holdfast.insight import alerts, page, readers, sources, summary
 from holdfast.insight.audit import Audit
 from holdfast.insight.metrics import RATIOS, metrics_of

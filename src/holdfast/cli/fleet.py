@@ -13,12 +13,11 @@ import click
 from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.base.text import one_line, plural
 from holdfast.cli import common, running
-from holdfast.cli.common import COUNT, FILE, json_option, task_argument
+from holdfast.cli.common import COUNT, json_option, task_argument
 from holdfast.cli.describe import block, change_lines, cost_text
-from holdfast.config.fleet import FleetSettings
 from holdfast.config.options import Options, as_flags
 from holdfast.config.places import locate
-from holdfast.config.task_file import read_task_file
+from holdfast.config.settings import FleetSettings
 from holdfast.fleet.commits import branch_of
 from holdfast.fleet.remote import following, submitting
 from holdfast.fleet.remote.board import Board
@@ -28,7 +27,6 @@ from holdfast.fleet.remote.reaching import board_of, connect, fleet_settings
 from holdfast.fleet.remote.ticket import Ticket
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
-from holdfast.ledger.values import PlanStep
 
 if TYPE_CHECKING:
     from holdfast.fleet.remote.server import Server
@@ -40,16 +38,7 @@ _wait_option = click.option("--wait", is_flag=True, help="Wait until it has ende
 
 
 @click.command()
-@click.argument("goal", required=False, default="")
-@click.option(
-    "--file",
-    "--plan",
-    "files",
-    type=FILE,
-    multiple=True,
-    help="A goal, non-goals and a checklist, in Markdown.",
-)
-@click.option("--non-goal", "non_goals", multiple=True, metavar="TEXT", help="Something that the task must not do.")
+@running.goal_options
 @_remote_option
 @_wait_option
 @running.run_options
@@ -66,11 +55,7 @@ def submit(
 
     Your files go to the git remote as they are, uncommitted ones included. With --wait, it exits as `fetch` does.
     """
-    read = [read_task_file(path) for path in files]
-    steps = [PlanStep(*step) for file in read for step in file.steps]
-    goal = "\n\n".join(filter(None, [goal, *(file.goal for file in read)])) or "Carry out the plan." * bool(steps)
-    non_goals += tuple(text for file in read for text in file.non_goals)
-    options["checks"] = options["checks"] or [check for file in read for check in file.checks]
+    goal, non_goals, steps = running.with_files(goal, non_goals, files, options)
     with Project() as project:
         settings = fleet_settings(project.places, remote)
         request = submitting.request_of(project, goal, non_goals, steps, as_flags(options))

@@ -61,12 +61,39 @@ def run_options(command: F) -> F:
     return check_options(command)
 
 
+def goal_options(command: F) -> F:
+    for option in (
+        click.option(
+            "--non-goal", "non_goals", multiple=True, metavar="TEXT", help="Something that the task must not do."
+        ),
+        click.option(
+            "--file",
+            "--plan",
+            "files",
+            type=FILE,
+            multiple=True,
+            help="A goal, non-goals and a checklist, in Markdown.",
+        ),
+        click.argument("goal", required=False, default=""),
+    ):
+        command = option(command)
+    return command
+
+
+def with_files(
+    goal: str, non_goals: tuple[str, ...], files: tuple[Path, ...], options: Options
+) -> tuple[str, tuple[str, ...], list[PlanStep]]:
+    """The goal, the non-goals and the plan. The files' checks go into `options`, unless it has some."""
+    read = [read_task_file(path) for path in files]
+    steps = [PlanStep(*step) for file in read for step in file.steps]
+    goal = "\n\n".join(filter(None, [goal, *(file.goal for file in read)])) or "Carry out the plan." * bool(steps)
+    non_goals += tuple(text for file in read for text in file.non_goals)
+    options["checks"] = options["checks"] or [check for file in read for check in file.checks]
+    return goal, non_goals, steps
+
+
 @click.command()
-@click.argument("goal", required=False, default="")
-@click.option(
-    "--file", "--plan", "files", type=FILE, multiple=True, help="A goal, non-goals and a checklist, in Markdown."
-)
-@click.option("--non-goal", "non_goals", multiple=True, metavar="TEXT", help="Something that the task must not do.")
+@goal_options
 @click.option("--isolate", is_flag=True, help="Work in a git worktree; a verified result goes to holdfast/TASK.")
 @_detach_option
 @run_options
@@ -88,11 +115,7 @@ def run(
 
     Exits 0 if verified; 1 if failed, stopped or unverified; 2 on wrong usage; 3 if it needs review.
     """
-    read = [read_task_file(path) for path in files]
-    steps = [PlanStep(*step) for file in read for step in file.steps]
-    goal = "\n\n".join(filter(None, [goal, *(file.goal for file in read)])) or "Carry out the plan." * bool(steps)
-    non_goals += tuple(text for file in read for text in file.non_goals)
-    options["checks"] = options["checks"] or [check for file in read for check in file.checks]
+    goal, non_goals, steps = with_files(goal, non_goals, files, options)
     job = partial(isolation.run if isolate else runner.run, goal=goal, non_goals=non_goals, steps=steps)
     with Project() as project:
         _launch(project, job, options, detach, as_json)

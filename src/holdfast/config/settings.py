@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from holdfast.base import records
-from holdfast.config.fleet import FleetSettings
-from holdfast.config.isolation import IsolateSettings
-from holdfast.config.reporting import AlertSettings, TelemetrySettings
 
 FORMAT_VERSION = 1
+WEB_ADDRESS = re.compile(r"https?://[^\s/]\S*")
 
 Route = Literal["plan", "step", "retry", "delegate"]
 Measure = Literal[
@@ -146,6 +144,44 @@ class CanarySettings:
             records.load(record, getattr(self, table), table)
         if self.budget.keys() - {"prompt"} or self.task.keys() - {"tools", "remind_every"}:
             raise ValueError("beside `model`, it may set only `budget.prompt`, `task.tools` and `task.remind_every`")
+
+
+@dataclass(frozen=True)
+class IsolateSettings:
+    setup: str | None = None  # installs dependencies in a new copy of the files
+
+
+@dataclass(frozen=True)
+class FleetSettings:
+    remote: str | None = None  # the git remote through which code and state travel
+    queue: str = "holdfast"  # Temporal's task queue: one for each remote
+    lost_after: float = 60  # seconds without a heartbeat, before a task goes to another worker
+
+    def __post_init__(self) -> None:
+        if not self.queue.strip():
+            raise ValueError("`queue` needs a name")
+        if not 1 <= self.lost_after <= 86_400:
+            raise ValueError(f"`lost_after` must be from 1 to 86400 seconds, not {self.lost_after}")
+
+
+@dataclass(frozen=True)
+class TelemetrySettings:
+    enabled: bool = False
+    content: bool = False  # whether spans hold prompts, replies and tool results
+
+
+@dataclass(frozen=True)
+class AlertSettings:
+    command: str | None = None
+    webhook: str | None = None  # a URL, or `$NAME` for the variable that holds one
+
+    def __post_init__(self) -> None:
+        if self.webhook and not (WEB_ADDRESS.fullmatch(self.webhook) or re.fullmatch(r"\$\w+", self.webhook)):
+            raise ValueError("`webhook` must be an http(s) URL, or $NAME for the variable that holds one")
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return tuple(name for name in ("command", "webhook") if getattr(self, name))
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from holdfast.base.errors import HoldfastError
 from holdfast.base.text import one_line
-from holdfast.config.fleet import FleetSettings
 from holdfast.config.places import locate
+from holdfast.config.settings import FleetSettings
 from holdfast.evals.carrying import Carrier, Job
 from holdfast.fleet.commits import git
 from holdfast.fleet.remote import following, submitting

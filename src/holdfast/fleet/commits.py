@@ -103,3 +103,8 @@ def run_git(
     return subprocess.run(
         command, cwd=root, env=inherited | dict(env or {}), input=os.fsencode(input), capture_output=True
     )
+
+
+def submodules(root: Path, commit: str) -> list[str]:
+    rows = git(root, "ls-tree", "-r", "-z", commit).split("\0")
+    return [row.partition("\t")[2] for row in rows if row.startswith("160000 ")]

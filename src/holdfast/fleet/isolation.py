@@ -8,14 +8,15 @@ from dataclasses import replace
 from holdfast.agent import runner
 from holdfast.agent.runner import Invocation
 from holdfast.base.errors import HoldfastError, UsageError
-from holdfast.base.text import listing, one_line
+from holdfast.base.text import listing
 from holdfast.config.load import load_settings
 from holdfast.config.places import SHARED_FOLDER
 from holdfast.config.settings import Check, SandboxSettings, Settings
 from holdfast.fleet import leaks
-from holdfast.fleet.commits import branch_of, commit_tree, git, scratch_index
+from holdfast.fleet.commits import branch_of, git
+from holdfast.fleet.results import commit_result
 from holdfast.fleet.worktrees import Busy, Worktree
-from holdfast.kernel import checkpoints, tasks, views
+from holdfast.kernel import tasks, views
 from holdfast.kernel.project import MB, Project
 from holdfast.kernel.task import Observer, Task
 from holdfast.ledger.values import PlanStep
@@ -149,60 +150,14 @@ def _commit_if_due(task: Task, worktree: Worktree, observer: Observer) -> bool:
     if not worktree.ready:
         worktree.bring_back(task, Settings(), observer)
     start, branch = git(worktree.checkout, "rev-parse", worktree.start_ref), branch_of(task.id)
-    with task.project.exclusive(), _verified_files(task):
-        tree = _tree_of(task, worktree, start)
+    with task.project.exclusive():
+        commit = commit_result(task, start)
     if not (taken := result_of(worktree.checkout, task.id)):
-        commit = commit_tree(worktree.checkout, tree, start, _message(task))
         git(worktree.checkout, "update-ref", f"refs/heads/{branch}", commit, "")
-    elif resolve(worktree.checkout, f"{taken}^{{tree}}") != tree:
+    elif resolve(worktree.checkout, f"{taken}^{{tree}}") != resolve(worktree.checkout, f"{commit}^{{tree}}"):
         raise HoldfastError(f"The branch {branch} holds other work. Rename it, then run `holdfast resume {task.id}`.")
     git(worktree.checkout, "update-ref", "-d", worktree.start_ref)
     return True
-
-
-@contextmanager
-def _verified_files(task: Task) -> Iterator[None]:
-    """Set aside, for the block, whatever has been changed since the verdict."""
-    project, verified = task.project, task.state.files.digest
-    if project.snapshots.take() == verified:
-        yield
-        return
-    undo = checkpoints.checkpoint(project, "changes since the verdict")
-    try:
-        if left := project.snapshots.restore(verified).left:
-            raise HoldfastError(
-                f"{listing(left)} in {project.root} changed since the verdict, and is too large to set aside. "
-                f"Put it back, then run `holdfast resume {task.id}`."
-            )
-        yield
-    finally:
-        project.snapshots.restore(undo.digest)
-
-
-def _tree_of(task: Task, worktree: Worktree, start: str) -> str:
-    """The snapshots say what changed, since the verdict is about them: git would see caches too."""
-    snapshots, state = task.project.snapshots, task.state
-    paths = [change.path for change in snapshots.changes(state.started.tree.digest, state.files.digest)]
-    submodules = tuple(f"{path}/" for path in worktree.submodules(start))
-    if inside := [path for path in paths if path.startswith(submodules)]:
-        raise HoldfastError(
-            f"Task {task.id} is verified, but it changed a submodule ({listing(inside)}), which no commit of this "
-            f"repository can hold. Take the changes from {worktree.root}, or from `holdfast diff {task.id}`."
-        )
-    with scratch_index(worktree.root) as index:
-        index.git("read-tree", start)
-        tree = index.take(paths)
-    if snapshots.take() != state.files.digest:
-        raise HoldfastError(f"{worktree.root} changed while it was committed. Run `holdfast resume {task.id}`.")
-    return tree
-
-
-def _message(task: Task) -> str:
-    state = task.state
-    summary = "\n".join(filter(None, (done.summary for done in state.done)))
-    checks = (f"Verified-by: {one_line(check.name, 200)}" for check in state.contract.checks)
-    trailers = "\n".join([*checks, f"Holdfast-Task: {task.id}"])
-    return "\n\n".join(filter(None, [one_line(state.goal.strip().partition("\n")[0], 72), summary, trailers]))
 
 
 def _tidy(task: Task, worktree: Worktree, observer: Observer) -> None:

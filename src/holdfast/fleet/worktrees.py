@@ -15,7 +15,7 @@ from holdfast.base.files import write_atomically
 from holdfast.base.text import listing
 from holdfast.config.places import RECORD_VERSION, SETTINGS_FILE, SHARED_FOLDER, record_of
 from holdfast.config.settings import Settings
-from holdfast.fleet.commits import commit_tree, git, run_git, scratch_index, untracked
+from holdfast.fleet.commits import commit_tree, git, run_git, scratch_index, submodules, untracked
 from holdfast.fleet.dependencies import set_up
 from holdfast.kernel.project import Project, take_lock
 from holdfast.kernel.task import Observer, Task
@@ -69,7 +69,10 @@ class Worktree:
             git(self.root, "reset", "--quiet", start)
         git(self.checkout, "update-ref", self.start_ref, start)
         nested = (path for path in untracked(self.checkout) if path.endswith("/"))
-        if absent := [*(path for path in self.submodules(start) if not (self.root / path / ".git").exists()), *nested]:
+        if absent := [
+            *(path for path in submodules(self.root, start) if not (self.root / path / ".git").exists()),
+            *nested,
+        ]:
             observer.notice(
                 f"Submodules and nested repositories are not copied: {listing(absent)}. "
                 "If the task needs a submodule, add `git submodule update --init` to `isolate.setup`."
@@ -85,10 +88,6 @@ class Worktree:
         set_up(self.root, settings, observer)
         task.project.snapshots.restore(task.state.files.digest)
         self._unready.unlink()
-
-    def submodules(self, commit: str) -> list[str]:
-        rows = git(self.checkout, "ls-tree", "-r", "-z", commit).split("\0")
-        return [row.partition("\t")[2] for row in rows if row.startswith("160000 ")]
 
     def remove(self) -> None:
         """The task's snapshots stay."""

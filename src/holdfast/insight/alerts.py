@@ -20,7 +20,7 @@ from holdfast.base.files import write_atomically
 from holdfast.base.secrets import Masker
 from holdfast.base.text import one_line
 from holdfast.config.places import Places
-from holdfast.config.reporting import WEB_ADDRESS, AlertSettings
+from holdfast.config.settings import WEB_ADDRESS, AlertSettings
 from holdfast.insight.audit import Audit
 from holdfast.insight.copies import Copies
 from holdfast.insight.metrics import tally_tasks

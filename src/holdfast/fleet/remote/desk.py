@@ -7,15 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from holdfast.base.errors import HoldfastError
-from holdfast.config.isolation import IsolateSettings
 from holdfast.config.places import Places, locate
-from holdfast.config.settings import Settings
-from holdfast.fleet import isolation
-from holdfast.fleet.commits import branch_of, commit_tree, git
+from holdfast.config.settings import IsolateSettings, Settings
+from holdfast.fleet.commits import branch_of, git
 from holdfast.fleet.dependencies import TIMEOUT, set_up
 from holdfast.fleet.remote.state import commit_state, import_state
 from holdfast.fleet.remote.ticket import Ticket
-from holdfast.fleet.worktrees import Worktree
+from holdfast.fleet.results import commit_result
 from holdfast.kernel import tasks
 from holdfast.kernel.commands import open_commands
 from holdfast.kernel.project import Project
@@ -77,11 +75,7 @@ class Desk:
 
     def result(self, task: Task, ticket: Ticket) -> str:
         """The commit of the files that were verified, made as for an isolated task."""
-        worktree, branch = Worktree(task.project, task.id), f"refs/heads/{branch_of(task.id)}"
-        worktree.root = self._root
-        with isolation._verified_files(task):
-            tree = isolation._tree_of(task, worktree, ticket.start)
-        commit = commit_tree(self._root, tree, ticket.start, isolation._message(task))
+        commit, branch = commit_result(task, ticket.start), f"refs/heads/{branch_of(task.id)}"
         git(self._root, "update-ref", branch, commit)
         _copy(self._root, branch, self._store)
         return commit

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from holdfast.config.fleet import FleetSettings
+from holdfast.config.settings import FleetSettings
 from holdfast.fleet.commits import branch_of, git
 from holdfast.fleet.remote.board import Board
 from holdfast.fleet.remote.state import import_state

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from holdfast.base.errors import UsageError
 from holdfast.base.extras import install_command
-from holdfast.config.fleet import FleetSettings
 from holdfast.config.load import load_settings
 from holdfast.config.places import Places
+from holdfast.config.settings import FleetSettings
 from holdfast.fleet.remote.board import Board
 from holdfast.fleet.remote.git import Remote, anchored
 from holdfast.kernel.project import Project

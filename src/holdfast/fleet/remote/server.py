@@ -18,7 +18,7 @@ from temporalio.service import RetryConfig, RPCError, RPCStatusCode
 
 from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.base.text import one_line
-from holdfast.config.fleet import FleetSettings
+from holdfast.config.settings import FleetSettings
 from holdfast.fleet.remote.workflow import WORKFLOW
 
 T = TypeVar("T")

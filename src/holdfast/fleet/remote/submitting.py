@@ -11,9 +11,8 @@ from holdfast.base import records
 from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.base.files import write_atomically
 from holdfast.base.text import listing, one_line
-from holdfast.config.fleet import FleetSettings
 from holdfast.config.load import load_settings
-from holdfast.config.settings import ModelSettings, Routes, Settings
+from holdfast.config.settings import FleetSettings, ModelSettings, Routes, Settings
 from holdfast.fleet.commits import commit_files, git
 from holdfast.fleet.remote.board import Board
 from holdfast.fleet.remote.locks import holding

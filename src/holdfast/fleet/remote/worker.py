@@ -17,7 +17,7 @@ from temporalio.exceptions import ApplicationError
 from temporalio.worker import Worker
 
 from holdfast.base import records
-from holdfast.config.fleet import FleetSettings
+from holdfast.config.settings import FleetSettings
 from holdfast.fleet.remote.office import Office
 from holdfast.fleet.remote.policy import Policy
 from holdfast.fleet.remote.server import ANSWER_SECONDS, Server, ServerError, server_error

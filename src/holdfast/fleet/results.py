@@ -1,0 +1,64 @@
+"""Turns a verified task into a commit that holds exactly the files that were verified."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from holdfast.base.errors import HoldfastError
+from holdfast.base.text import listing, one_line
+from holdfast.fleet.commits import commit_tree, scratch_index, submodules
+from holdfast.kernel import checkpoints
+from holdfast.kernel.task import Task
+
+
+def commit_result(task: Task, start: str) -> str:
+    """On top of `start`, the commit that the task began from. No ref is moved."""
+    root = task.project.root
+    with _verified_files(task):
+        tree = _tree_of(task, root, start)
+    return commit_tree(root, tree, start, _message(task))
+
+
+@contextmanager
+def _verified_files(task: Task) -> Iterator[None]:
+    """Set aside, for the block, whatever has been changed since the verdict."""
+    project, verified = task.project, task.state.files.digest
+    if project.snapshots.take() == verified:
+        yield
+        return
+    undo = checkpoints.checkpoint(project, "changes since the verdict")
+    try:
+        if left := project.snapshots.restore(verified).left:
+            raise HoldfastError(
+                f"{listing(left)} in {project.root} changed since the verdict, and is too large to set aside. "
+                f"Put it back, then run `holdfast resume {task.id}`."
+            )
+        yield
+    finally:
+        project.snapshots.restore(undo.digest)
+
+
+def _tree_of(task: Task, root: Path, start: str) -> str:
+    """The snapshots say what changed, since the verdict is about them: git would see caches too."""
+    snapshots, state = task.project.snapshots, task.state
+    paths = [change.path for change in snapshots.changes(state.started.tree.digest, state.files.digest)]
+    folders = tuple(f"{path}/" for path in submodules(root, start))
+    if inside := [path for path in paths if path.startswith(folders)]:
+        raise HoldfastError(
+            f"Task {task.id} is verified, but it changed a submodule ({listing(inside)}), which no commit of this "
+            f"repository can hold. Take the changes from {root}, or from `holdfast diff {task.id}`."
+        )
+    with scratch_index(root) as index:
+        index.git("read-tree", start)
+        tree = index.take(paths)
+    if snapshots.take() != state.files.digest:
+        raise HoldfastError(f"{root} changed while it was committed. Run `holdfast resume {task.id}`.")
+    return tree
+
+
+def _message(task: Task) -> str:
+    state = task.state
+    summary = "\n".join(filter(None, (done.summary for done in state.done)))
+    checks = (f"Verified-by: {one_line(check.name, 200)}" for check in state.contract.checks)
+    trailers = "\n".join([*checks, f"Holdfast-Task: {task.id}"])
+    return "\n\n".join(filter(None, [one_line(state.goal.strip().partition("\n")[0], 72), summary, trailers]))
