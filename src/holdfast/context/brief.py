@@ -209,7 +209,9 @@ def _verdicts(state: State, limit: int) -> Iterator[Item]:
     explained = worth_showing([result for _, result in state.results.values()])
     for seq, result in state.results.values():
         current = result.digest == state.files.digest
-        line = f"- {describe_result(result)}" + ("" if current else " (out of date: files have changed since)")
+        first = state.baseline and result.digest == state.baseline.tree.digest
+        why = "that was before the work began" if first else "files have changed since"
+        line = f"- {describe_result(result)}" + ("" if current else f" (out of date: {why})")
         forms = [line]
         if result in explained:
             rest, share = f"read {result.output}", max(500, DIAGNOSES_BYTES // len(explained))
