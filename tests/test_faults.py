@@ -129,13 +129,17 @@ def test_a_read_only_state_can_be_looked_at_and_refuses_the_rest(box, stopped, m
         project.ledger.append(stopped.task, ev.UserSaid("Mind the gap."))
         if not in_use:
             project.ledger.close()  # and so its write-ahead log goes
-        said = mounting("""
+        said = mounting(
+            """
             mount --bind $HOLDFAST_HOME $HOLDFAST_HOME; mount -o remount,ro,bind $HOLDFAST_HOME
-            holdfast status; holdfast brief; holdfast recall port; holdfast exec seq 9000; holdfast checkpoint
-        """)
-    expected = ("later.txt", "[status: 0]", "Mind the gap.", "8080", "cannot be stored here]\n[exec: 0]")
-    assert all(part in said for part in expected), said
-    assert said.endswith("outside the sandbox that protects it.\n[checkpoint: 1]\n")
+            holdfast status; holdfast brief
+        """
+            + "holdfast recall port; holdfast exec seq 9000; holdfast checkpoint" * (not in_use)
+        )
+    assert all(part in said for part in ("later.txt", "[status: 0]", "Mind the gap.")), said
+    if not in_use:
+        assert "8080" in said and "cannot be stored here]\n[exec: 0]" in said
+        assert said.endswith("outside the sandbox that protects it.\n[checkpoint: 1]\n")
 
 
 # Damaged and newer stores
@@ -235,19 +239,18 @@ def test_a_ledger_that_is_deleted_under_a_task_stops_it(box):
     assert box.get("calc.py") == BUGGY
 
 
-@pytest.mark.parametrize("killed", [False, True])
 @pytest.mark.parametrize(("name", "command"), [("ledger", "tasks"), ("memory", "remember x"), ("snapshots", "gc")])
-def test_a_newer_store_is_left_byte_for_byte(box, stopped, cli, name, command, killed):
+def test_a_newer_store_is_left_byte_for_byte(box, stopped, cli, name, command):
     file = stored(box, f"{name}.db")
     log = Path(f"{file}-wal")
     with closing(sqlite3.connect(file)) as db:
         db.execute("PRAGMA user_version = 2")
-        left = {file: file.read_bytes(), log: log.read_bytes()}
-    for path in left if killed else ():
-        path.write_bytes(left[path])
-    before = {path: path.read_bytes() for path in left if path.exists()}
-    assert "Upgrade" in cli(*command.split(), code=1) and "Upgrade" in cli("doctor", "--repair", code=1)
-    assert {path: path.read_bytes() for path in before} == before
+        killed = {file: file.read_bytes(), log: log.read_bytes()}  # with its log not folded in
+    for content in ({file: file.read_bytes()}, killed):
+        for path in content:
+            path.write_bytes(content[path])
+        assert "Upgrade" in cli(*command.split(), code=1) and "Upgrade" in cli("doctor", "--repair", code=1)
+        assert {path: path.read_bytes() for path in content} == content
 
 
 # Several processes

@@ -168,8 +168,8 @@ def _settle(places: Places, root: Path) -> None:
 
 
 def _mark(state: Path, root: Path) -> None:
-    with suppress(OSError):
-        root.chmod(root.stat().st_mode)  # in a container, the first change to an image's folder makes it anew
+    with suppress(OSError):  # in a container, the first change to an image's folder makes it anew
+        os.utime(root, ns=(root.stat().st_atime_ns, root.stat().st_mtime_ns))
     inode, born = identity_of(root) or (0, 0)
     owner = Owner(str(root), str(state), inode, born, git.position(root)[1])
     state.mkdir(mode=0o700, parents=True, exist_ok=True)

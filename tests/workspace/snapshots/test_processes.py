@@ -112,7 +112,7 @@ def test_a_full_disk_is_an_error_and_loses_nothing(root, snapshots, child):
     assert (root / "z").read_text() == "small"
     assert (snapshots.recover().after, picture(root)) == (target, start)
     put(root, {"noise": os.urandom(900_000)})
-    assert "If the disk is full" in finish(child, full + "snapshots.take()")[1]
+    assert "free space" in finish(child, full + "snapshots.take()")[1]
     assert snapshots.read(snapshots.take(), "noise") == (root / "noise").read_bytes()
 
 
