@@ -143,11 +143,11 @@ class Tools:
         problems = [*verdict.violations, *verdict.findings, *verdict.remarks]
         lines += [f"- {one_line(str(problem), 400)}" for problem in problems[:10]]
         lines += [f"- and {len(problems) - 10} more"] * (len(problems) > 10)
-        failed = worth_showing(verdict.results)
+        # An accepted step needs no diagnosis of what was failing before it.
+        failed = worth_showing([r for r in verdict.results if not judged.accepted or r.name in state.done[-1].broke])
         for result in verdict.results:
-            lines.append(
-                f"- {describe_result(result)}" + (f" (`read {result.output}` for all)" if result in failed else "")
-            )
+            more = "" if result.passed or not result.output else f" (`read {result.output}` for all)"
+            lines.append(f"- {describe_result(result)}{more}")
             if result in failed:
                 lines.append(
                     fenced(clip(result.diagnosis, limit // (4 if judged.accepted else 1) // len(failed) + 300))

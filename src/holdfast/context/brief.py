@@ -161,7 +161,7 @@ def describe_symbols(symbols: Sequence[SymbolChange]) -> str:
     symbols = [symbol for symbol in symbols if (symbol.path, symbol.name.rpartition(".")[0]) not in whole]
     labels = {"added": "added", "removed": "removed", "signature": "new signature", "changed": "changed"}
     groups = {label: [symbol.name for symbol in symbols if symbol.kind == kind] for kind, label in labels.items()}
-    return "; ".join(f"{label} {listing(names)}" for label, names in groups.items() if names)
+    return "; ".join(f"{label} {listing(list(dict.fromkeys(names)))}" for label, names in groups.items() if names)
 
 
 def _changes(diff: Diff) -> Iterator[Item]:
