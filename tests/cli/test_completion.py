@@ -10,6 +10,8 @@ import pytest
 from click.shell_completion import BashComplete
 
 from holdfast.cli.app import app
+from holdfast.kernel import checkpoints
+from holdfast.kernel.project import Project
 from support.box import done
 
 SET_UP = {
@@ -60,6 +62,12 @@ def test_tasks_and_checkpoints_newest_first_with_nothing_written(box, task, offe
     assert offered("rollback ")[0] == offered("diff c")[0] == point and task in offered("rollback ")
     assert offered("status x") == offered("status \udcff%") == []
     assert state() == before
+
+
+def test_what_a_running_process_has_recorded_is_offered(box, offered):
+    with Project(box.root) as project:
+        point = checkpoints.checkpoint(project)
+        assert offered("rollback ") == [point.id]
 
 
 def test_a_damaged_ledger_offers_nothing(task, offered):

@@ -9,6 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 from holdfast.cli.app import COMMANDS, app
+from support.box import done
+from support.wire import WireServer, play
 
 
 def every_command(group=app, path=()):
@@ -119,3 +121,10 @@ def test_init_names_a_program_that_a_detected_check_lacks(box, holdfast):
     result = holdfast("init")
     assert result.exit_code == 0 and "  absent-runner\nNext: install" in result.stdout
     assert "absent-runner" in json.loads(holdfast("init --json").stdout)["missing"]
+
+
+def test_a_ping_with_no_model_to_ping_is_no_pass(box, holdfast, monkeypatch):
+    box.run(done(), checks=["true"])
+    with WireServer(play()) as server:  # lists no model
+        monkeypatch.setenv("OLLAMA_BASE_URL", server.env["OLLAMA_BASE_URL"])
+        assert [holdfast(line).exit_code for line in ("models", "models --ping")] == [0, 2]
