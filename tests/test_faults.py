@@ -343,6 +343,15 @@ def test_a_new_project_at_an_old_path_inherits_nothing_and_takes_nothing(box, st
     assert box.api.recall("colour")
 
 
+def test_a_project_that_comes_out_of_a_backup_with_its_state_keeps_it(box, stopped, births):
+    task = box.api.status().task
+    for folder in (box.root, Path(os.environ["HOLDFAST_HOME"])):
+        shutil.copytree(folder, copy := box.outside / "backup")
+        shutil.rmtree(folder)
+        copy.rename(folder)
+    assert box.api.status().task == task
+
+
 def test_a_fresh_clone_at_the_same_path_is_the_same_project(box, births):
     box.commit()
     box.api.remember("The port is 8080.")

@@ -14,7 +14,7 @@ from holdfast.base import records
 from holdfast.base.errors import Damaged, HoldfastError, UsageError
 from holdfast.base.files import read_record, write_atomically
 from holdfast.base.secrets import Masker
-from holdfast.config.identity import identity_of
+from holdfast.config.identity import birth_of, identity_of
 from holdfast.config.places import Places, main_worktree
 from holdfast.kernel.runners import require_idle
 from holdfast.ledger.store import FILE_NAME, Ledger, database_at
@@ -35,6 +35,7 @@ class Owner:
     inode: int
     born: int
     commit: str | None
+    state_born: int = 0
     version: int = VERSION
 
     def is_at(self, folder: Path) -> bool:
@@ -94,7 +95,7 @@ def _unless_settled(places: Places, state: Path, root: Path, match: Callable[[Pl
 def _match(places: Places, root: Path) -> None:
     if moved := next((state for state, owner in _states(places.shared) if _has_moved(owner, root)), None):
         _bring(places, moved)
-    elif (owner := _owner(places.shared)) and _is_stranger(owner, root):
+    elif (owner := _owner(places.shared)) and _is_stranger(places.shared, owner, root):
         _set_aside(places.shared)
     _settle(places, root)
 
@@ -119,7 +120,7 @@ def _is_settled(state: Path, root: Path) -> bool:
 
 def _is_left(state: Path, owner: Owner) -> bool:
     root = Path(owner.root)
-    return state.name != Path(owner.state).name or not os.path.isdir(root) or _is_stranger(owner, root)
+    return state.name != Path(owner.state).name or not os.path.isdir(root) or _is_stranger(state, owner, root)
 
 
 def _is_blank(state: Path) -> bool:
@@ -135,10 +136,11 @@ def _has_moved(owner: Owner, root: Path) -> bool:
     return owner.is_at(root) and (owner.root == str(root) or not owner.is_at(Path(owner.root)))
 
 
-def _is_stranger(owner: Owner, root: Path) -> bool:
-    """A fresh clone, or the folder out of a backup, is another folder but the same project."""
+def _is_stranger(state: Path, owner: Owner, root: Path) -> bool:
+    """A fresh clone is another folder but the same project. So is one that came out of a backup with its state."""
     born = (identity_of(root) or (0, 0))[1]
-    return bool(born and owner.born and born != owner.born) and not _shares_history(owner, root)
+    replaced = bool(born and owner.born and born != owner.born)
+    return replaced and birth_of(state) == owner.state_born and not _shares_history(owner, root)
 
 
 def _shares_history(owner: Owner, root: Path) -> bool:
@@ -171,8 +173,8 @@ def _mark(state: Path, root: Path) -> None:
     with suppress(OSError):  # in a container, the first change to an image's folder makes it anew
         os.utime(root, ns=(root.stat().st_atime_ns, root.stat().st_mtime_ns))
     inode, born = identity_of(root) or (0, 0)
-    owner = Owner(str(root), str(state), inode, born, git.position(root)[1])
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    owner = Owner(str(root), str(state), inode, born, git.position(root)[1], birth_of(state))
     write_atomically(state / RECORD, json.dumps(asdict(owner)).encode())
 
 
