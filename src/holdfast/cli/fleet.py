@@ -18,15 +18,15 @@ from holdfast.cli.describe import block, change_lines, cost_text
 from holdfast.config.options import Options, as_flags
 from holdfast.config.places import locate
 from holdfast.config.settings import FleetSettings
-from holdfast.fleet.commits import branch_of
 from holdfast.fleet.remote import following, submitting
 from holdfast.fleet.remote.board import Board
-from holdfast.fleet.remote.git import url_of
 from holdfast.fleet.remote.policy import Policy, workers_settings
 from holdfast.fleet.remote.reaching import board_of, connect, fleet_settings
 from holdfast.fleet.remote.ticket import Ticket
+from holdfast.fleet.remote.transport import url_of
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
+from holdfast.workspace.git import branch_of
 
 if TYPE_CHECKING:
     from holdfast.fleet.remote.server import Server

@@ -1,9 +1,10 @@
 """The demo: an example project, and a script that stands in for a model."""
 
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
+
+from holdfast.workspace import git
 
 GOAL = "Bills lose a cent when they are split, and receipts show $12.5 for $12.05. Fix both."
 CHECK = "python3 -m unittest -q"
@@ -15,5 +16,5 @@ def copy_example() -> Path:
     shutil.copytree(
         Path(__file__).with_name("example"), folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__")
     )
-    subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True, capture_output=True)  # a workspace of its own
+    git.output(folder, "init", "--quiet")  # a workspace of its own
     return folder

@@ -11,10 +11,9 @@ from pathlib import Path
 from holdfast.base.errors import UsageError
 from holdfast.base.text import one_line
 from holdfast.config.places import SHARED_FOLDER
+from holdfast.workspace import git
 from holdfast.workspace.snapshots import Snapshots
 
-# A git hook sets these. They would lead every git command in a copy back to the user's repository.
-GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 _UNCONFIGURED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 _COMMITTER = ("-c", "user.name=Holdfast", "-c", "user.email=holdfast@localhost", "-c", "maintenance.auto=false")
 
@@ -75,11 +74,7 @@ def _clone(source: str, ref: str | None, clone: Path) -> Path:
 
 
 def _git(folder: Path, *arguments: str, **variables: str) -> bytes:
-    environment = {name: value for name, value in os.environ.items() if name not in GIT_PLACES}
-    environment |= {"GIT_TERMINAL_PROMPT": "0", **variables}
-    done = subprocess.run(
-        ["git", *arguments], cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False
-    )
+    done = git.run(folder, *arguments, env={"GIT_TERMINAL_PROMPT": "0", **variables})
     if done.returncode:
         said = one_line(done.stderr.decode(errors="replace"), 300)
         raise UsageError(f"git cannot copy it ({said}). Check `repo` and `ref`.")

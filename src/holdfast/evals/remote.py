@@ -9,13 +9,13 @@ from holdfast.base.text import one_line
 from holdfast.config.places import locate
 from holdfast.config.settings import FleetSettings
 from holdfast.evals.carrying import Carrier, Job
-from holdfast.fleet.commits import git
 from holdfast.fleet.remote import following, submitting
-from holdfast.fleet.remote.git import Remote, url_of
 from holdfast.fleet.remote.reaching import board_of, connect, fleet_settings
 from holdfast.fleet.remote.ticket import Ticket
+from holdfast.fleet.remote.transport import Remote, url_of
 from holdfast.kernel import verification
 from holdfast.kernel.project import Project
+from holdfast.workspace import git
 
 
 def on_workers() -> Carrier:
@@ -37,7 +37,7 @@ class _OnWorkers:
             board, server = board_of(project, self.settings), connect()
             request = submitting.request_of(project, job.prompt, (), (), {**job.flags, "isolate": {"setup": ""}})
             request = submitting.masked(project, replace(request, confined_setup=job.setup))
-            start = git(job.root, "rev-parse", "HEAD")  # without what `setup` did, which the worker does again
+            start = git.output(job.root, "rev-parse", "HEAD")  # without what `setup` did, which the worker does again
             id = submitting.submit(project, board, server, self.settings, request, start).task
             try:
                 ticket = following.wait(board, server, self.settings, id, _tell_why_it_waits)

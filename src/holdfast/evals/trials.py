@@ -31,6 +31,7 @@ from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
 from holdfast.ledger.events import TaskStarted
 from holdfast.ledger.values import Contract, Tree
+from holdfast.workspace import git
 
 COPY, STATE = "repo", "state"  # in a run's folder
 SETUP_SECONDS = 1800
@@ -118,7 +119,7 @@ def _main(plan: Plan, number: int, carrier: Carrier, folder: Path, answer: Conne
     os.dup2(2, 1)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    for name in copies.GIT_PLACES:
+    for name in git.SET_IN_HOOKS:
         os.environ.pop(name, None)
     os.environ.update(HOLDFAST_OUTER_HOME=state_home(), HOLDFAST_HOME=str(folder / STATE))  # the sandbox hides both
     with suppress(KeyboardInterrupt, BrokenPipeError):

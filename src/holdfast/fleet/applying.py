@@ -9,7 +9,7 @@ from typing import Any
 from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.base.text import listing
 from holdfast.fleet import isolation
-from holdfast.fleet.commits import Index, branch_of, commit_tree, git, run_git, scratch_index
+from holdfast.fleet.commits import Index, commit_tree, scratch_index
 from holdfast.kernel import checkpoints, tasks, views
 from holdfast.kernel.acceptance import require_accepted
 from holdfast.kernel.commands import Approve, Commands, open_commands
@@ -19,7 +19,7 @@ from holdfast.kernel.verdicts import reach_verdict, status_of, take_bearings
 from holdfast.ledger import events as ev
 from holdfast.ledger.store import NO_TASK
 from holdfast.ledger.values import Change, Status, Verdict
-from holdfast.workspace.git import result_of
+from holdfast.workspace import git
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ def apply(
             trial = _trial(project, task, commands, observer)
             if trial.state.files.digest != undo.digest:  # a check wrote something
                 merge = _merge(project, index, id, base, commit)
-            trial.observer.notice(f"Applying {branch_of(id)}. To undo it: holdfast rollback {undo.id}")
-            index.git("read-tree", "-m", "-u", *merge)
+            trial.observer.notice(f"Applying {git.branch_of(id)}. To undo it: holdfast rollback {undo.id}")
+            index.run("read-tree", "-m", "-u", *merge)
         changes = trial.observe("agent")
         accepted = tuple(finding for review in task.state.reviews for finding in review.findings)
         trial.record(ev.Reviewed(project.tree(trial.state.files.digest), accepted))
@@ -66,15 +66,15 @@ def apply(
 
 def _result(project: Project, task: Task) -> tuple[str, str]:
     """The commit that the task began from, and the one on its branch."""
-    if not (commit := result_of(project.root, task.id)):
+    if not (commit := git.result_of(project.root, task.id)):
         status = views.status_and_reason(task)[0]
         raise UsageError(
-            f"There is no branch {branch_of(task.id)}, and the task is {status}. Only a verified task that ran with "
-            f"--isolate, or on a worker, leaves one. See `holdfast status {task.id}`."
+            f"There is no branch {git.branch_of(task.id)}, and the task is {status}. Only a verified task that ran "
+            f"with --isolate, or on a worker, leaves one. See `holdfast status {task.id}`."
         )
     start = task.state.started.tree.head
-    leads_there = start and not run_git(project.root, "merge-base", "--is-ancestor", "--", start, commit).returncode
-    return start if start and leads_there else git(project.root, "rev-parse", f"{commit}^"), commit
+    leads_there = start and not git.run(project.root, "merge-base", "--is-ancestor", "--", start, commit).returncode
+    return start if start and leads_there else git.output(project.root, "rev-parse", f"{commit}^"), commit
 
 
 def _trial(project: Project, task: Task, commands: Commands, observer: Observer | None) -> Task:
@@ -91,14 +91,16 @@ def _merge(project: Project, index: Index, id: str, base: str, commit: str) -> t
     """The tree of the user's files, and the tree with the task's change merged in."""
     root, ours = project.root, index.take_files()
     mine = commit_tree(root, ours, base, "The files before applying a task")
-    done = run_git(root, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", mine, commit)
+    done = git.run(root, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", mine, commit)
     if done.returncode > 1 or not done.stdout:
         cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise HoldfastError(f"git cannot merge {branch_of(id)} ({cause}). `holdfast apply` needs git 2.38 or later.")
+        raise HoldfastError(
+            f"git cannot merge {git.branch_of(id)} ({cause}). `holdfast apply` needs git 2.38 or later."
+        )
     merged, *conflicts = os.fsdecode(done.stdout).removesuffix("\0").split("\0")
     if done.returncode:
         raise _refusal(id, base, f"conflicts with your files{f' in {listing(conflicts)}' * bool(conflicts)}")
-    fields = git(root, "diff-tree", "-r", "-z", "--name-status", ours, merged).split("\0")
+    fields = git.output(root, "diff-tree", "-r", "-z", "--name-status", ours, merged).split("\0")
     kinds = dict(zip(fields[1::2], fields[::2], strict=False))
     if endangered := _endangered(project, kinds):
         raise _refusal(id, base, f"would overwrite what no checkpoint can save: {listing(endangered)}")
@@ -126,5 +128,5 @@ def _is_file(path: Path) -> bool:
 def _refusal(id: str, base: str, problem: str) -> HoldfastError:
     return HoldfastError(
         f"Nothing was changed: the result of task {id} {problem}. Undo or move your own change there and apply again; "
-        f"or commit your work and merge by hand with `git cherry-pick {base[:12]}..{branch_of(id)}`."
+        f"or commit your work and merge by hand with `git cherry-pick {base[:12]}..{git.branch_of(id)}`."
     )

@@ -1,29 +1,14 @@
 """Commits made beside a user's work: their index, HEAD, branches and stash stay as they are, and no hook runs."""
 
 import os
-import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from holdfast.base.errors import HoldfastError
-from holdfast.base.text import one_line
-from holdfast.workspace.git import branch_of
+from holdfast.workspace import git
 from holdfast.workspace.snapshots.ignore import CACHES
 
-__all__ = ["Index", "branch_of", "commit_files", "commit_tree", "git", "run_git", "scratch_index", "untracked"]
-
-_SETTINGS = (
-    f"core.hooksPath={os.devnull}",
-    "core.fsmonitor=false",
-    "core.splitIndex=false",
-    "core.ignoreStat=false",
-    "core.safecrlf=false",
-    "submodule.recurse=false",
-    "user.useConfigOnly=true",
-)
-_SET_IN_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _CACHES = (*sorted(map(os.fsdecode, CACHES)), "*.egg-info", "*.pyc", ".coverage.*")
 
 
@@ -35,18 +20,18 @@ def commit_files(root: Path, parent: str | None, message: str) -> str:
 
 def commit_tree(root: Path, tree: str, parent: str | None, message: str) -> str:
     """In the user's name if git knows it, else in Holdfast's."""
-    unknown = [role for role in ("AUTHOR", "COMMITTER") if run_git(root, "var", f"GIT_{role}_IDENT").returncode]
+    unknown = [role for role in ("AUTHOR", "COMMITTER") if git.run(root, "var", f"GIT_{role}_IDENT").returncode]
     env = {f"GIT_{role}_NAME": "Holdfast" for role in unknown}
     env |= {f"GIT_{role}_EMAIL": "holdfast@localhost" for role in unknown}
     parents = ("-p", parent) if parent else ()
     text = message.replace("\0", "").rstrip() + "\n"
-    return git(root, "commit-tree", "--no-gpg-sign", *parents, tree, input=text, env=env)
+    return git.output(root, "commit-tree", "--no-gpg-sign", *parents, tree, input=text, env=env)
 
 
 def untracked(root: Path) -> list[str]:
     """Without what git ignores, and the caches that snapshots ignore. A nested repository ends with `/`."""
     excluded = (f"--exclude={name}" for name in _CACHES)
-    return git(root, "ls-files", "-z", "--others", "--exclude-standard", *excluded).split("\0")[:-1]
+    return git.output(root, "ls-files", "-z", "--others", "--exclude-standard", *excluded).split("\0")[:-1]
 
 
 class Index:
@@ -55,13 +40,13 @@ class Index:
     def __init__(self, root: Path, file: Path) -> None:
         self._root, self._env = root, {"GIT_INDEX_FILE": str(file)}
 
-    def git(self, *arguments: str, input: str = "") -> str:
-        return git(self._root, *arguments, input=input, env=self._env)
+    def run(self, *arguments: str, input: str = "") -> str:
+        return git.output(self._root, *arguments, input=input, env=self._env)
 
     def take_files(self) -> str:
         """The tree of all the files. Each is read, since times and `assume-unchanged` can hide a change."""
-        rows = [row.split(" ", 1) for row in git(self._root, "ls-files", "-z", "-t", "--stage").split("\0")[:-1]]
-        self.git("update-index", "-z", "--index-info", input="".join(f"{entry}\0" for _, entry in rows))
+        rows = [row.split(" ", 1) for row in git.output(self._root, "ls-files", "-z", "-t", "--stage").split("\0")[:-1]]
+        self.run("update-index", "-z", "--index-info", input="".join(f"{entry}\0" for _, entry in rows))
         tags = {entry.partition("\t")[2]: tag for tag, entry in rows}
         tracked = [path for path, tag in tags.items() if tag != "S" or os.path.lexists(self._root / path)]  # sparse
         return self.take([*tracked, *(path for path in untracked(self._root) if not path.endswith("/"))])
@@ -71,8 +56,8 @@ class Index:
         present = {path: self._is_present(path) for path in paths}
         for wanted, options in ((False, ["--force-remove"]), (True, ["--add", "--remove", "--replace"])):
             listed = "".join(f"{path}\0" for path in present if present[path] == wanted)
-            self.git("update-index", *options, "-z", "--stdin", input=listed)
-        return self.git("write-tree")
+            self.run("update-index", *options, "-z", "--stdin", input=listed)
+        return self.run("write-tree")
 
     def _is_present(self, path: str) -> bool:
         """A file that is reached through a link is not at this path."""
@@ -86,25 +71,6 @@ def scratch_index(root: Path) -> Iterator[Index]:
         yield Index(root.resolve(), Path(folder, "index"))
 
 
-def git(root: Path, *arguments: str, input: str = "", env: Mapping[str, str] | None = None) -> str:
-    """What the command prints. A failure is an error."""
-    done = run_git(root, *arguments, input=input, env=env)
-    if done.returncode:
-        cause = one_line(done.stderr.decode(errors="replace"), 400).rstrip(".")
-        raise HoldfastError(f"`git {arguments[0]}` failed in {root}: {cause}. Mend that, and run the command again.")
-    return os.fsdecode(done.stdout).removesuffix("\n")
-
-
-def run_git(
-    root: Path, *arguments: str, input: str = "", env: Mapping[str, str] | None = None
-) -> subprocess.CompletedProcess[bytes]:
-    inherited = {name: value for name, value in os.environ.items() if name not in _SET_IN_HOOKS}
-    command = ["git", "--no-optional-locks", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
-    return subprocess.run(
-        command, cwd=root, env=inherited | dict(env or {}), input=os.fsencode(input), capture_output=True
-    )
-
-
 def submodules(root: Path, commit: str) -> list[str]:
-    rows = git(root, "ls-tree", "-r", "-z", commit).split("\0")
+    rows = git.output(root, "ls-tree", "-r", "-z", commit).split("\0")
     return [row.partition("\t")[2] for row in rows if row.startswith("160000 ")]

@@ -13,15 +13,13 @@ from holdfast.config.load import load_settings
 from holdfast.config.places import SHARED_FOLDER
 from holdfast.config.settings import Check, SandboxSettings, Settings
 from holdfast.fleet import leaks
-from holdfast.fleet.commits import branch_of, git
 from holdfast.fleet.results import commit_result
 from holdfast.fleet.worktrees import Busy, Worktree
 from holdfast.kernel import tasks, views
 from holdfast.kernel.project import MB, Project
 from holdfast.kernel.task import Observer, Task
 from holdfast.ledger.values import PlanStep
-from holdfast.workspace import sandbox
-from holdfast.workspace.git import resolve, result_of
+from holdfast.workspace import git, sandbox
 
 
 def run(
@@ -111,7 +109,7 @@ def _require_repository(project: Project) -> None:
         raise UsageError(f"--isolate needs a project's git repository, and {project.root} is none. Run `git init`.")
     if project.places.home.is_relative_to(project.root):
         raise UsageError("--isolate keeps worktrees under HOLDFAST_HOME. Set it to a folder outside the checkout.")
-    if resolve(project.root, "refs/heads/holdfast"):
+    if git.resolve(project.root, "refs/heads/holdfast"):
         raise UsageError("Git cannot have the branch holdfast/TASK beside your branch `holdfast`. Rename yours.")
 
 
@@ -134,7 +132,7 @@ def _is_verified(task: Task) -> bool:
 
 def _awaits_commit(task: Task, worktree: Worktree) -> bool:
     """A missing branch is no sign of that: the user may have deleted it."""
-    return _is_verified(task) and resolve(worktree.checkout, worktree.start_ref) is not None
+    return _is_verified(task) and git.resolve(worktree.checkout, worktree.start_ref) is not None
 
 
 def _settle(task: Task, worktree: Worktree, observer: Observer) -> Task:
@@ -149,14 +147,14 @@ def _commit_if_due(task: Task, worktree: Worktree, observer: Observer) -> bool:
         return False
     if not worktree.ready:
         worktree.bring_back(task, Settings(), observer)
-    start, branch = git(worktree.checkout, "rev-parse", worktree.start_ref), branch_of(task.id)
+    start, branch = git.output(worktree.checkout, "rev-parse", worktree.start_ref), git.branch_of(task.id)
     with task.project.exclusive():
         commit = commit_result(task, start)
-    if not (taken := result_of(worktree.checkout, task.id)):
-        git(worktree.checkout, "update-ref", f"refs/heads/{branch}", commit, "")
-    elif resolve(worktree.checkout, f"{taken}^{{tree}}") != resolve(worktree.checkout, f"{commit}^{{tree}}"):
+    if not (taken := git.result_of(worktree.checkout, task.id)):
+        git.output(worktree.checkout, "update-ref", f"refs/heads/{branch}", commit, "")
+    elif git.resolve(worktree.checkout, f"{taken}^{{tree}}") != git.resolve(worktree.checkout, f"{commit}^{{tree}}"):
         raise HoldfastError(f"The branch {branch} holds other work. Rename it, then run `holdfast resume {task.id}`.")
-    git(worktree.checkout, "update-ref", "-d", worktree.start_ref)
+    git.output(worktree.checkout, "update-ref", "-d", worktree.start_ref)
     return True
 
 
@@ -179,6 +177,6 @@ def _unsaved(task: Task) -> str | None:
         return f"no snapshot holds {listing(large)}"
     if state.verdict and any(remark.kind == "uncovered" for remark in state.verdict.remarks):
         return "the agent wrote ignored files there"
-    if git(task.project.root, "status", "--porcelain", "-uall", "--", SHARED_FOLDER, f":!{SHARED_FOLDER}/tasks"):
+    if git.output(task.project.root, "status", "--porcelain", "-uall", "--", SHARED_FOLDER, f":!{SHARED_FOLDER}/tasks"):
         return f"files under {SHARED_FOLDER}/ changed"
     return None

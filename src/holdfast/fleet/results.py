@@ -49,7 +49,7 @@ def _tree_of(task: Task, root: Path, start: str) -> str:
             f"repository can hold. Take the changes from {root}, or from `holdfast diff {task.id}`."
         )
     with scratch_index(root) as index:
-        index.git("read-tree", start)
+        index.run("read-tree", start)
         tree = index.take(paths)
     if snapshots.take() != state.files.digest:
         raise HoldfastError(f"{root} changed while it was committed. Run `holdfast resume {task.id}`.")

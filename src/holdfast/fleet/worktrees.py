@@ -15,11 +15,11 @@ from holdfast.base.files import write_atomically
 from holdfast.base.text import listing
 from holdfast.config.places import RECORD_VERSION, SETTINGS_FILE, SHARED_FOLDER, record_of
 from holdfast.config.settings import Settings
-from holdfast.fleet.commits import commit_tree, git, run_git, scratch_index, submodules, untracked
+from holdfast.fleet.commits import commit_tree, scratch_index, submodules, untracked
 from holdfast.fleet.dependencies import set_up
 from holdfast.kernel.project import Project, take_lock
 from holdfast.kernel.task import Observer, Task
-from holdfast.workspace.git import resolve
+from holdfast.workspace import git
 from holdfast.workspace.sandbox import remove_tree
 
 # A task is held to these even where git ignores them.
@@ -62,12 +62,12 @@ class Worktree:
         record = {"version": RECORD_VERSION, "origin": str(self.checkout)}
         write_atomically(record_of(self.root), json.dumps(record).encode())
         self._add(_commit_if_changed(self.checkout, "Keep the work that was uncommitted when the task started"))
-        start = git(self.root, "rev-parse", "HEAD")
+        start = git.output(self.root, "rev-parse", "HEAD")
         if settings.isolate.setup:
             set_up(self.root, settings, observer)
             start = _commit_if_changed(self.root, "Keep what the set-up command changed")
-            git(self.root, "reset", "--quiet", start)
-        git(self.checkout, "update-ref", self.start_ref, start)
+            git.output(self.root, "reset", "--quiet", start)
+        git.output(self.checkout, "update-ref", self.start_ref, start)
         nested = (path for path in untracked(self.checkout) if path.endswith("/"))
         if absent := [
             *(path for path in submodules(self.root, start) if not (self.root / path / ".git").exists()),
@@ -95,12 +95,12 @@ class Worktree:
         remove_tree(self.root)
         remove_tree(self.places.own / "cache")
         with self._turn():
-            run_git(self.checkout, "worktree", "remove", "--force", str(self.root))  # fails if git has forgotten it
+            git.run(self.checkout, "worktree", "remove", "--force", str(self.root))  # fails if git has forgotten it
 
     def discard(self) -> None:
         """Leave no trace of one in which no task ever started."""
         self.remove()
-        git(self.checkout, "update-ref", "-d", self.start_ref)
+        git.output(self.checkout, "update-ref", "-d", self.start_ref)
         remove_tree(self.places.own)
         for file in (record_of(self.root), self._unready, self._lock):
             file.unlink(missing_ok=True)
@@ -108,10 +108,10 @@ class Worktree:
     def _add(self, commit: str) -> None:
         self.remove()
         with self._turn():
-            git(self.checkout, "worktree", "add", "--quiet", "--detach", str(self.root), commit)
+            git.output(self.checkout, "worktree", "add", "--quiet", "--detach", str(self.root), commit)
         for file in (file for pattern in _INSTRUCTIONS for file in self.checkout.glob(pattern) if file.is_file()):
             name = file.relative_to(self.checkout)
-            if not (self.root / name).exists() and not run_git(self.checkout, "check-ignore", str(name)).returncode:
+            if not (self.root / name).exists() and not git.run(self.checkout, "check-ignore", str(name)).returncode:
                 (self.root / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(file, self.root / name)
 
@@ -124,7 +124,7 @@ class Worktree:
 
 
 def _commit_if_changed(root: Path, message: str) -> str:
-    head = resolve(root, "HEAD")
+    head = git.resolve(root, "HEAD")
     with scratch_index(root) as index:
         tree = index.take_files()
-    return head if head and tree == resolve(root, f"{head}^{{tree}}") else commit_tree(root, tree, head, message)
+    return head if head and tree == git.resolve(root, f"{head}^{{tree}}") else commit_tree(root, tree, head, message)

@@ -4,7 +4,6 @@ import fcntl
 import json
 import os
 import shlex
-import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -192,8 +191,8 @@ def _rename_workspaces(places: Places, former: Owner, root: Path) -> None:
     for file in places.worktrees.glob("*.json"):
         record = json.loads(file.read_bytes())
         write_atomically(file, json.dumps(record | {"origin": str(now_at(Path(record["origin"])))}).encode())
-    if worktrees := [pointer.parent for pointer in places.worktrees.glob("*/.git")]:
-        subprocess.run(["git", "worktree", "repair", *worktrees], cwd=root, capture_output=True, check=False)
+    if worktrees := [str(pointer.parent) for pointer in places.worktrees.glob("*/.git")]:
+        git.run(root, "worktree", "repair", *worktrees)
 
 
 def _ledger(state: Path, root: Path) -> Ledger:

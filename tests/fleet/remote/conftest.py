@@ -16,7 +16,7 @@ from click.testing import CliRunner
 
 from holdfast.cli.app import app
 from holdfast.fleet.remote.board import Board
-from holdfast.fleet.remote.git import Remote
+from holdfast.fleet.remote.transport import Remote
 
 PATIENCE = 180
 LOST_AFTER = 8

@@ -8,12 +8,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from holdfast.base.errors import HoldfastError, UsageError
-from holdfast.fleet.commits import commit_tree, git
-from holdfast.fleet.remote import git as transport
+from holdfast.fleet.commits import commit_tree
+from holdfast.fleet.remote import transport
 from holdfast.fleet.remote.board import Board, Fenced
-from holdfast.fleet.remote.git import Remote, Unreachable
 from holdfast.fleet.remote.ticket import Request, Ticket, decode, encode
+from holdfast.fleet.remote.transport import Remote, Unreachable
 from holdfast.ledger.values import Contract
+from holdfast.workspace import git
 from support.box import wait_until
 
 TASK = "0101-abcdef"
@@ -53,7 +54,7 @@ def around_next_push(board, before=lambda: None, after=lambda: None):
 
 
 def on_remote(bare):
-    return git(bare, "rev-parse", f"refs/holdfast/{TASK}/state", f"refs/heads/holdfast/{TASK}").split()
+    return git.output(bare, "rev-parse", f"refs/holdfast/{TASK}/state", f"refs/heads/holdfast/{TASK}").split()
 
 
 def test_a_turn_that_wakes_before_its_claim_cannot_take_the_task_back(boards):
@@ -101,7 +102,7 @@ def test_a_push_that_has_already_reached_the_remote_is_fenced_there(boards, bare
         finally:
             go.touch()
     assert isinstance(pushing.exception(), Fenced)
-    assert git(bare, "for-each-ref", f"refs/holdfast/{TASK}/state", "refs/heads") == ""
+    assert git.output(bare, "for-each-ref", f"refs/holdfast/{TASK}/state", "refs/heads") == ""
 
 
 def test_a_push_whose_answer_is_lost_counts_once(boards, bare):
@@ -112,7 +113,7 @@ def test_a_push_whose_answer_is_lost_counts_once(boards, bare):
     around_next_push(a, after=lose)
     assert a.claim(TASK, 1, "a").setbacks == 1
     assert a.write(TASK, 1, **result) == a.write(TASK, 1, **result)
-    assert git(bare, "rev-list", "--count", f"refs/holdfast/{TASK}/ticket") == "3"
+    assert git.output(bare, "rev-list", "--count", f"refs/holdfast/{TASK}/ticket") == "3"
 
 
 def test_a_removed_task_stays_removed(boards, bare):
@@ -121,7 +122,7 @@ def test_a_removed_task_stays_removed(boards, bare):
     around_next_push(a, lambda: b.remove(TASK))
     with pytest.raises(Fenced):
         a.write(TASK, 1, **work(a))
-    assert git(bare, "for-each-ref") == ""
+    assert git.output(bare, "for-each-ref") == ""
 
 
 @pytest.mark.parametrize("id", ["*", "../x", "--all", ""])

@@ -14,10 +14,10 @@ from holdfast.config.settings import ModelSettings, SandboxSettings
 from holdfast.fleet.export import archive
 from holdfast.fleet.remote import following, submitting, turn
 from holdfast.fleet.remote.board import Board, Fenced
-from holdfast.fleet.remote.git import Remote
 from holdfast.fleet.remote.office import Office
 from holdfast.fleet.remote.policy import Policy
 from holdfast.fleet.remote.ticket import Request, Ticket
+from holdfast.fleet.remote.transport import Remote
 from holdfast.kernel.project import Project
 from holdfast.ledger.values import Contract
 from support.box import FIX, FIXED, done, plan, shell

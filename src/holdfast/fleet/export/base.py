@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from holdfast.base.errors import HoldfastError
 from holdfast.fleet.export.archive import MAX_PART_BYTES
+from holdfast.workspace import git
 
-_GIT = ("git", "--no-optional-locks", "--no-replace-objects")
+_AS_STORED = "--no-replace-objects"
 
 
 class Blob(NamedTuple):
@@ -19,14 +20,14 @@ class Blob(NamedTuple):
 
 
 def commit_of(root: Path, ref: str) -> str | None:
-    command = [*_GIT, "rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}"]
-    return subprocess.run(command, cwd=root, capture_output=True, text=True, check=False).stdout.strip() or None
+    found = git.run(root, _AS_STORED, "rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    return found.stdout.decode().strip() or None
 
 
 @lru_cache(maxsize=2)
 def blobs(root: Path, commit: str) -> Mapping[bytes, Blob]:
     """By the SHA-256 of their content."""
-    listed = subprocess.run([*_GIT, "ls-tree", "-rlz", commit], cwd=root, capture_output=True, check=False)
+    listed = git.run(root, _AS_STORED, "ls-tree", "-rlz", commit)
     if listed.returncode:
         raise _unreadable(root)
     rows = (line.partition(b"\t")[0].split() for line in listed.stdout.split(b"\0") if line)
@@ -35,15 +36,15 @@ def blobs(root: Path, commit: str) -> Mapping[bytes, Blob]:
 
 
 def read(root: Path, wanted: Iterable[Blob]) -> Iterator[bytes]:
-    pipe = subprocess.PIPE
-    with subprocess.Popen([*_GIT, "cat-file", "--batch"], cwd=root, stdin=pipe, stdout=pipe) as git:
-        assert git.stdin and git.stdout
+    command, pipe = [*git.command(), _AS_STORED, "cat-file", "--batch"], subprocess.PIPE
+    with subprocess.Popen(command, cwd=root, env=git.environment(), stdin=pipe, stdout=pipe) as batch:
+        assert batch.stdin and batch.stdout
         for blob in wanted:
-            git.stdin.write(blob.id + b"\n")
-            git.stdin.flush()
-            if git.stdout.readline() != b"%b blob %d\n" % blob:
+            batch.stdin.write(blob.id + b"\n")
+            batch.stdin.flush()
+            if batch.stdout.readline() != b"%b blob %d\n" % blob:
                 raise _unreadable(root)
-            yield git.stdout.read(blob.size + 1)[:-1]
+            yield batch.stdout.read(blob.size + 1)[:-1]
 
 
 def _unreadable(root: Path) -> HoldfastError:

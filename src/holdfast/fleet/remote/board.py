@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from holdfast.base.errors import HoldfastError, UsageError
-from holdfast.fleet.commits import branch_of, commit_tree, git
-from holdfast.fleet.remote.git import Remote, Unreachable, tree_of
+from holdfast.fleet.commits import commit_tree
 from holdfast.fleet.remote.ticket import Ticket, decode, encode
+from holdfast.fleet.remote.transport import Remote, Unreachable, tree_of
 from holdfast.kernel.tasks import ID
+from holdfast.workspace import git
 
 TICKET_FILE = "ticket.json"
 
@@ -74,7 +75,7 @@ class Board:
         self.remote.fetch(_refs(ticket))
 
     def remove(self, task: str) -> None:
-        refs = [*self.remote.refs(ref_of(task, "*")), *self.remote.refs(f"refs/heads/{branch_of(task)}")]
+        refs = [*self.remote.refs(ref_of(task, "*")), *self.remote.refs(f"refs/heads/{git.branch_of(task)}")]
         if refs:
             self.remote.push(dict.fromkeys(refs, ""), {})
 
@@ -106,11 +107,11 @@ class Board:
 
     def _commit(self, ticket: Ticket, parent: str | None) -> str:
         folder = self.remote.folder
-        tree = tree_of(folder, TICKET_FILE, git(folder, "hash-object", "-w", "--stdin", input=encode(ticket)))
+        tree = tree_of(folder, TICKET_FILE, git.output(folder, "hash-object", "-w", "--stdin", input=encode(ticket)))
         return commit_tree(folder, tree, parent, f"Task {ticket.task}: {ticket.status}")
 
     def _ticket_in(self, commit: str, task: str) -> Ticket:
-        return decode(git(self.remote.folder, "cat-file", "blob", f"{commit}:{TICKET_FILE}"), task)
+        return decode(git.output(self.remote.folder, "cat-file", "blob", f"{commit}:{TICKET_FILE}"), task)
 
     def _present(self, task: str, ticket: Ticket | None) -> Ticket:
         if not ticket:
@@ -122,7 +123,7 @@ def _refs(ticket: Ticket) -> dict[str, str]:
     refs = {
         ref_of(ticket.task, "start"): ticket.start,
         ref_of(ticket.task, "state"): ticket.state,
-        f"refs/heads/{branch_of(ticket.task)}": ticket.result,
+        f"refs/heads/{git.branch_of(ticket.task)}": ticket.result,
     }
     return {ref: commit for ref, commit in refs.items() if commit}
 

@@ -9,7 +9,6 @@ from typing import Any
 from holdfast.base.errors import HoldfastError
 from holdfast.config.places import Places, locate
 from holdfast.config.settings import IsolateSettings, Settings
-from holdfast.fleet.commits import branch_of, git
 from holdfast.fleet.dependencies import TIMEOUT, set_up
 from holdfast.fleet.remote.state import commit_state, import_state
 from holdfast.fleet.remote.ticket import Ticket
@@ -21,6 +20,7 @@ from holdfast.kernel.task import Observer, Task
 from holdfast.ledger import events as ev
 from holdfast.ledger.cache import load_state
 from holdfast.ledger.values import Contract, Tree
+from holdfast.workspace import git
 from holdfast.workspace.sandbox import remove_tree
 
 
@@ -75,8 +75,8 @@ class Desk:
 
     def result(self, task: Task, ticket: Ticket) -> str:
         """The commit of the files that were verified, made as for an isolated task."""
-        commit, branch = commit_result(task, ticket.start), f"refs/heads/{branch_of(task.id)}"
-        git(self._root, "update-ref", branch, commit)
+        commit, branch = commit_result(task, ticket.start), f"refs/heads/{git.branch_of(task.id)}"
+        git.output(self._root, "update-ref", branch, commit)
         _copy(self._root, branch, self._store)
         return commit
 
@@ -93,13 +93,13 @@ class Desk:
 
     def _check_out(self, commit: str) -> None:
         self._root.mkdir(parents=True)
-        git(self._root, "init", "--quiet", "--template=")
+        git.output(self._root, "init", "--quiet", "--template=")
         _copy(self._store, commit, self._root)
-        git(self._root, "checkout", "--quiet", "--detach", commit)
+        git.output(self._root, "checkout", "--quiet", "--detach", commit)
 
 
 def _copy(source: Path, name: str, target: Path) -> None:
-    git(target, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", str(source), name)
+    git.output(target, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", str(source), name)
 
 
 def _run_confined(project: Project, command: str, contract: Contract) -> None:

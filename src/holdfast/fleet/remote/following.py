@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from holdfast.config.settings import FleetSettings
-from holdfast.fleet.commits import branch_of, git
 from holdfast.fleet.remote.board import Board
 from holdfast.fleet.remote.state import import_state
 from holdfast.fleet.remote.submitting import submitted
@@ -15,7 +14,7 @@ from holdfast.kernel import acceptance
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
 from holdfast.ledger.state import State
-from holdfast.workspace.git import result_of
+from holdfast.workspace import git
 
 if TYPE_CHECKING:
     from holdfast.fleet.remote.server import Server
@@ -62,8 +61,8 @@ def take_in(project: Project, board: Board, ticket: Ticket, *, restore: bool = F
         return None
     board.download(ticket)
     import_state(project, ticket, project.root, accept=False, restore=restore)
-    if ticket.result and not result_of(project.root, ticket.task):
-        git(project.root, "update-ref", f"refs/heads/{branch_of(ticket.task)}", ticket.result, "")
+    if ticket.result and not git.result_of(project.root, ticket.task):
+        git.output(project.root, "update-ref", f"refs/heads/{git.branch_of(ticket.task)}", ticket.result, "")
     with project.exclusive():
         task = Task.load(project, ticket.task)
         if not task.state.accepted and _is_as_asked(task.state, submitted(project, ticket.task)):

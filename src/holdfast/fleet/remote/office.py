@@ -8,13 +8,13 @@ from typing import Any
 
 from holdfast.base.errors import HoldfastError
 from holdfast.config.home import state_home
-from holdfast.fleet.commits import git, run_git
 from holdfast.fleet.remote.board import Board, Fenced
 from holdfast.fleet.remote.desk import Desk
-from holdfast.fleet.remote.git import Remote
 from holdfast.fleet.remote.locks import holding
 from holdfast.fleet.remote.ticket import Ticket
+from holdfast.fleet.remote.transport import Remote
 from holdfast.kernel.task import Task
+from holdfast.workspace import git
 
 
 class Office:
@@ -29,12 +29,12 @@ class Office:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._desks.mkdir(exist_ok=True)
         if not self._store.exists():
-            git(self.folder, "init", "--quiet", "--bare", "--template=", self._store.name)
+            git.output(self.folder, "init", "--quiet", "--bare", "--template=", self._store.name)
         self.board.remote.refs("HEAD")
 
     def download(self, ticket: Ticket) -> None:
         self.board.download(ticket)
-        run_git(self._store, "update-ref", "refs/heads/latest", ticket.start)  # so that the next gets only what is new
+        git.run(self._store, "update-ref", "refs/heads/latest", ticket.start)  # so that the next gets only what is new
 
     @contextmanager
     def desk(self, name: str) -> Iterator[Desk | None]:

@@ -10,7 +10,7 @@ from holdfast.config.load import load_settings
 from holdfast.config.places import Places
 from holdfast.config.settings import FleetSettings
 from holdfast.fleet.remote.board import Board
-from holdfast.fleet.remote.git import Remote, anchored
+from holdfast.fleet.remote.transport import Remote, anchored
 from holdfast.kernel.project import Project
 
 if TYPE_CHECKING:

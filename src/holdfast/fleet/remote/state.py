@@ -3,11 +3,12 @@
 import tempfile
 from pathlib import Path
 
-from holdfast.fleet.commits import commit_tree, git
+from holdfast.fleet.commits import commit_tree
 from holdfast.fleet.export import export_task, import_task
-from holdfast.fleet.remote.git import tree_of
 from holdfast.fleet.remote.ticket import Ticket
+from holdfast.fleet.remote.transport import tree_of
 from holdfast.kernel.project import Project
+from holdfast.workspace import git
 
 STATE_FILE = "task.holdfast"
 
@@ -17,13 +18,13 @@ def commit_state(project: Project, ticket: Ticket, repository: Path) -> str:
     with tempfile.TemporaryDirectory(dir=project.places.own) as folder:
         file = Path(folder, STATE_FILE)
         export_task(project, ticket.task, file, base=ticket.start, secrets="include")
-        blob = git(repository, "hash-object", "-w", "--no-filters", str(file))
+        blob = git.output(repository, "hash-object", "-w", "--no-filters", str(file))
     return commit_tree(repository, tree_of(repository, STATE_FILE, blob), ticket.state, f"Task {ticket.task}: state")
 
 
 def import_state(project: Project, ticket: Ticket, repository: Path, *, accept: bool, restore: bool) -> None:
     with tempfile.TemporaryDirectory(dir=project.places.own) as folder:
         # It streams the blob, unfiltered, to a file in the folder that it runs in.
-        where = git(repository, "rev-parse", "--absolute-git-dir")
-        name = git(Path(folder), f"--git-dir={where}", "unpack-file", f"{ticket.state}:{STATE_FILE}")
+        where = git.output(repository, "rev-parse", "--absolute-git-dir")
+        name = git.output(Path(folder), f"--git-dir={where}", "unpack-file", f"{ticket.state}:{STATE_FILE}")
         import_task(project, Path(folder, name).rename(Path(folder, STATE_FILE)), accept=accept, restore=restore)

@@ -13,14 +13,14 @@ from holdfast.base.files import write_atomically
 from holdfast.base.text import listing, one_line
 from holdfast.config.load import load_settings
 from holdfast.config.settings import FleetSettings, ModelSettings, Routes, Settings
-from holdfast.fleet.commits import commit_files, git
+from holdfast.fleet.commits import commit_files
 from holdfast.fleet.remote.board import Board
 from holdfast.fleet.remote.locks import holding
 from holdfast.fleet.remote.ticket import Request, Ticket, decode, encode
 from holdfast.kernel import tasks
 from holdfast.kernel.project import Project
 from holdfast.ledger.values import PlanStep
-from holdfast.workspace import git as repository
+from holdfast.workspace import git
 
 if TYPE_CHECKING:
     from holdfast.fleet.remote.server import Server
@@ -64,12 +64,14 @@ def _model_of(settings: Settings, named: Mapping[str, Any]) -> ModelSettings:
 
 def starting_commit(project: Project) -> str:
     """HEAD, or a commit on top of it that holds the uncommitted work."""
-    root, head = project.root, repository.resolve(project.root, "HEAD")
+    root, head = project.root, git.resolve(project.root, "HEAD")
     commit = commit_files(root, head, "Keep the work that was uncommitted when the task started")
-    changed = git(root, "diff-tree", "-r", "-z", "--root", "--name-only", "--no-commit-id", commit).split("\0")[:-1]
+    changed = git.output(root, "diff-tree", "-r", "-z", "--root", "--name-only", "--no-commit-id", commit).split("\0")[
+        :-1
+    ]
 
     def secrets(at: str | None, path: str) -> set[str]:
-        content = repository.read(root, at, path) if at else None
+        content = git.read(root, at, path) if at else None
         return set(project.masker.secrets_in((content or b"").decode(errors="replace")))
 
     if exposed := [path for path in changed if (found := secrets(commit, path)) and found - secrets(head, path)]:

@@ -27,10 +27,10 @@ from holdfast.config.load import overridden
 from holdfast.config.settings import ModelSettings, Settings
 from holdfast.fleet.remote.board import Fenced
 from holdfast.fleet.remote.desk import Desk
-from holdfast.fleet.remote.git import Unreachable
 from holdfast.fleet.remote.office import Office, handed_in
 from holdfast.fleet.remote.policy import Policy, workers_settings
 from holdfast.fleet.remote.ticket import Request, Ticket
+from holdfast.fleet.remote.transport import Unreachable
 from holdfast.kernel import tasks
 from holdfast.kernel.task import Observer, Task
 from holdfast.ledger import events as ev

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from holdfast.base.errors import HoldfastError
 from holdfast.base.text import one_line
-from holdfast.fleet.commits import git, run_git
+from holdfast.workspace import git
 
 ANSWER_SECONDS = 15
 TRANSFER_SECONDS = 1800
 
-_SETTINGS = (f"core.hooksPath={os.devnull}", "gc.autoDetach=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=60")
+_SETTINGS = ("gc.autoDetach=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=60")
 _UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
@@ -53,17 +53,17 @@ class Remote:
         """Move all of the refs or none: none, unless those in `expected` still have those commits."""
         options = ("-q", "--atomic", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
         leases = [f"--force-with-lease={ref}:{commit or ''}" for ref, commit in expected.items()]
-        moves = [f"{'+' * (ref not in expected)}{commit}:{ref}" for ref, commit in refs.items()]
+        moves = [f"{commit}:{ref}" if ref in expected else f"+{commit}:{ref}" for ref, commit in refs.items()]
         self._run("push", *options, *leases, "--", self.address, *moves)
 
     def _has(self, commit: str) -> bool:
-        return not run_git(self.folder, "rev-list", "--quiet", "--objects", commit, "--not", "--all").returncode
+        return not git.run(self.folder, "rev-list", "--quiet", "--objects", commit, "--not", "--all").returncode
 
     def _run(self, *arguments: str, input: str = "", seconds: float = TRANSFER_SECONDS) -> str:
         with subprocess.Popen(
-            ["git", *(f for setting in _SETTINGS for f in ("-c", setting)), *arguments],
+            [*git.command(*_SETTINGS), *arguments],
             cwd=self.folder,
-            env=os.environ | _UNATTENDED,
+            env=git.environment() | _UNATTENDED,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -94,12 +94,12 @@ def anchored(address: str, folder: Path) -> str:
 
 def url_of(address: str, folder: Path) -> str:
     """For use in other repositories than the one in `folder`, which alone knows its remotes by name."""
-    return anchored(git(folder, "ls-remote", "--get-url", "--", address), folder)
+    return anchored(git.output(folder, "ls-remote", "--get-url", "--", address), folder)
 
 
 def tree_of(folder: Path, name: str, blob: str) -> str:
     """A tree that holds one file."""
-    return git(folder, "mktree", input=f"100644 blob {blob}\t{name}\n")
+    return git.output(folder, "mktree", input=f"100644 blob {blob}\t{name}\n")
 
 
 def _without_credentials(text: str) -> str:
