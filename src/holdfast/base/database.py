@@ -1,16 +1,14 @@
 """A store in one SQLite file: opening it, and saying what is wrong with it."""
 
-import fcntl
-import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import BinaryIO
 
 from holdfast.base import disk
 from holdfast.base.errors import Damaged, HoldfastError
+from holdfast.base.files import locked
 
 WAIT_SECONDS = 120
 
@@ -37,7 +35,7 @@ class Database:
         """Where nothing can be written, the connection only reads, and `read_only` is set."""
         with self.explained(), ExitStack() as held:
             try:
-                lock = held.enter_context(self.turn())
+                lock = held.enter_context(locked(self.lock))  # switching a new database to WAL waits for nobody
             except OSError:
                 return self.look()
             return self.look() if disk.is_full(self.path.parent) else self._open(lock)
@@ -63,16 +61,6 @@ class Database:
         with _closed_on_error(db):
             self._migrate(db, 0)
         return db
-
-    @contextmanager
-    def turn(self) -> Iterator[IO[str]]:
-        """Switching a new database to WAL does not wait for other processes, so they open it in turn."""
-        with open(self.lock, "a", opener=partial(os.open, mode=0o600)) as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            try:
-                yield lock
-            finally:
-                fcntl.flock(lock, fcntl.LOCK_UN)  # closing is not enough while a forked child holds a copy
 
     @property
     def is_in_place(self) -> bool:
@@ -124,7 +112,7 @@ class Database:
                 return self.damaged(str(error))
         return HoldfastError(f"Cannot use the {self.name} {self.path}: {error}. {advice}")
 
-    def _open(self, lock: IO[str]) -> sqlite3.Connection:
+    def _open(self, lock: BinaryIO) -> sqlite3.Connection:
         if _size(self.lock):
             self._require_content()
         elif not self.path.exists():
@@ -138,7 +126,8 @@ class Database:
             self._migrate(db, self._version(db))
             db.execute("PRAGMA synchronous = NORMAL")
             if not _size(self.lock):
-                print("made", file=lock, flush=True)
+                lock.write(b"made\n")
+                lock.flush()
         return db
 
     def _require_content(self) -> None:

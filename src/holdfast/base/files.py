@@ -1,12 +1,16 @@
-"""Writing a file so that a crash leaves the old content or the new, and reading it back."""
+"""Files that a crash leaves old or new, that carry a format version, and that serve as locks."""
 
+import fcntl
 import json
 import os
 import re
 import shutil
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from holdfast.base.errors import Damaged, HoldfastError
 
@@ -38,3 +42,32 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[BinaryIO]:
+    """Wait for the file's lock, which ends with the block or the process. The file is open to read and append."""
+    with open(path, "a+b", opener=partial(os.open, mode=0o600)) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            yield file
+            file.flush()
+        finally:
+            fcntl.flock(file, fcntl.LOCK_UN)  # closing is not enough while a forked child holds a copy
+
+
+@contextmanager
+def locked_if_free(path: Path, seconds: float = 0) -> Iterator[BinaryIO | None]:
+    """None if it is still another's after that long. A child that is given the file keeps the lock while it lives."""
+    deadline = time.monotonic() + seconds
+    with open(path, "ab") as file:
+        while not (taken := _try_lock(file)) and time.monotonic() < deadline:
+            time.sleep(0.03)
+        yield file if taken else None
+
+
+def _try_lock(file: BinaryIO) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False

@@ -13,6 +13,7 @@ from typing import Any
 
 from holdfast.base.database import Database
 from holdfast.base.errors import Damaged
+from holdfast.base.files import locked
 
 Row = tuple[Any, ...]
 Rows = Callable[[str], Iterator[Row | None]]  # a table's rows in order, with None wherever some are lost
@@ -35,7 +36,7 @@ def damage_in(file: Database, examine: Callable[[sqlite3.Connection], str | None
 
 def rebuild(file: Database, fill: Callable[[Rows, sqlite3.Connection], None]) -> Path | None:
     """Put a new store, which `fill` has filled, in the file's place. Returns the folder that keeps the old, if any."""
-    with file.explained(), file.turn(), tempfile.TemporaryDirectory(dir=file.path.parent) as scratch:
+    with file.explained(), locked(file.lock), tempfile.TemporaryDirectory(dir=file.path.parent) as scratch:
         new, copy = Path(scratch, "new"), Path(scratch, "old")
         new.touch(mode=0o600)
         with closing(file.create(new.as_uri())) as db:

@@ -3,7 +3,6 @@
 It lies in the private state, where `git clean` does not reach and other tasks' sandboxes do not see it.
 """
 
-import fcntl
 import json
 import shutil
 from collections.abc import Iterator
@@ -11,13 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from holdfast.base.errors import UsageError
-from holdfast.base.files import write_atomically
+from holdfast.base.files import locked, locked_if_free, write_atomically
 from holdfast.base.text import listing
 from holdfast.config.places import RECORD_VERSION, SETTINGS_FILE, SHARED_FOLDER, record_of
 from holdfast.config.settings import Settings
 from holdfast.fleet.commits import commit_tree, scratch_index, submodules, untracked
 from holdfast.fleet.dependencies import set_up
-from holdfast.kernel.project import Project, take_lock
+from holdfast.kernel.project import Project
+from holdfast.kernel.runners import PATIENCE
 from holdfast.kernel.task import Observer, Task
 from holdfast.workspace import git
 from holdfast.workspace.sandbox import remove_tree
@@ -38,6 +38,7 @@ class Worktree:
         self.start_ref = f"refs/holdfast/starts/{task}"  # keeps the first commit from `git gc` until there is a result
         self.checkout = project.checkout
         self._lock = self.root.with_name(f"{task}.lock")
+        self._git_lock = self.root.with_name("git.lock")  # git can trip over a worktree that another is registering
         self._unready = self.root.with_name(f"{task}.unready")  # while it is half made or half removed
 
     @property
@@ -52,8 +53,8 @@ class Worktree:
     def held(self) -> Iterator[None]:
         """From before the worktree is made until its result is committed, which is longer than a runner lives."""
         self.root.parent.mkdir(exist_ok=True)
-        with open(self._lock, "a") as lock:
-            if not take_lock(lock):
+        with locked_if_free(self._lock, PATIENCE) as free:
+            if not free:
                 raise Busy(f"Task {self.task} is running. See `holdfast follow {self.task}`, or `holdfast stop`.")
             yield
 
@@ -94,7 +95,7 @@ class Worktree:
         self._unready.touch()
         remove_tree(self.root)
         remove_tree(self.places.own / "cache")
-        with self._turn():
+        with locked(self._git_lock):
             git.run(self.checkout, "worktree", "remove", "--force", str(self.root))  # fails if git has forgotten it
 
     def discard(self) -> None:
@@ -107,20 +108,13 @@ class Worktree:
 
     def _add(self, commit: str) -> None:
         self.remove()
-        with self._turn():
+        with locked(self._git_lock):
             git.output(self.checkout, "worktree", "add", "--quiet", "--detach", str(self.root), commit)
         for file in (file for pattern in _INSTRUCTIONS for file in self.checkout.glob(pattern) if file.is_file()):
             name = file.relative_to(self.checkout)
             if not (self.root / name).exists() and not git.run(self.checkout, "check-ignore", str(name)).returncode:
                 (self.root / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(file, self.root / name)
-
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """Git can trip over a worktree that another git is still registering."""
-        with open(self.root.with_name("git.lock"), "a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
 
 
 def _commit_if_changed(root: Path, message: str) -> str:

@@ -1,6 +1,5 @@
 """A short log of what went wrong in hooks, where no one would see it, for `holdfast doctor` to show."""
 
-import fcntl
 import json
 import os
 import time
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from holdfast.base.disk import explain
 from holdfast.base.errors import HoldfastError
+from holdfast.base.files import locked
 from holdfast.base.secrets import Masker
 from holdfast.base.text import one_line
 from holdfast.config.home import state_home
@@ -43,8 +43,7 @@ def log(host: str, event: str, folder: str, error: Exception) -> str:
     with suppress(OSError):  # `doctor` reports a state folder that cannot be written
         fault = Fault(time.time(), host, one_line(mask(event), 40), (folder or os.getcwd())[:1000], cause, where)
         log_file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with open(log_file(), "a+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
+        with locked(log_file()) as file:
             file.seek(0)
             lines = [*file.read().splitlines(), json.dumps(asdict(fault)).encode()]
             file.truncate(0)

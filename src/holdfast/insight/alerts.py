@@ -1,6 +1,5 @@
 """Alerts: each is raised once when the latest tasks go worse, and stands until they recover."""
 
-import fcntl
 import json
 import os
 import re
@@ -16,7 +15,7 @@ from typing import Any
 
 from holdfast.base import records
 from holdfast.base.errors import HoldfastError
-from holdfast.base.files import write_atomically
+from holdfast.base.files import locked, write_atomically
 from holdfast.base.secrets import Masker
 from holdfast.base.text import one_line
 from holdfast.config.places import Places
@@ -134,8 +133,7 @@ def _stored(places: Places, source: str) -> Iterator[_Stored]:
     path = places.shared / "alerts" / f"{source}.json"
     for folder in (places.home, places.shared, path.parent):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with open(path.with_suffix(".lock"), "a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(path.with_suffix(".lock")):
         yield (stored := _read(path))
         write_atomically(path, json.dumps(records.dump(stored)).encode(), 0o600)
 

@@ -1,6 +1,5 @@
 """A conversation in a host, as one task made of requests. Every host's hooks come down to these calls."""
 
-import fcntl
 import json
 import os
 import re
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from holdfast.base.errors import UsageError
-from holdfast.base.files import write_atomically
+from holdfast.base.files import locked, write_atomically
 from holdfast.base.text import clip, one_line, size
 from holdfast.config.places import SETTINGS_FILE
 from holdfast.context import hosted, reminders, rules
@@ -288,8 +287,7 @@ def open_conversation(folder: Path, host: str, session: str) -> Iterator[Convers
     file = Path(glance.glance_file(host, session))
     file.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     file.parent.mkdir(mode=0o700, exist_ok=True)
-    with open(file.with_suffix(".lock"), "a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(file.with_suffix(".lock")):
         known = glance.glance(host, session) or {}
         root = Path(known.get("root", folder))
         with Project(root if root.is_dir() else folder) as project:

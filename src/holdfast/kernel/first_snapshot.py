@@ -1,13 +1,12 @@
 """Takes a workspace's first, slow snapshot in another process, so that no host waits for it."""
 
-import fcntl
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from holdfast.base.errors import HoldfastError
+from holdfast.base.files import locked_if_free
 from holdfast.kernel.project import Project
 
 RETRY_SECONDS = 600  # after a first snapshot that failed
@@ -21,15 +20,15 @@ def is_ready(project: Project, wait: float) -> bool:
     if not project.takes_snapshots or (failed.exists() and time.time() - failed.stat().st_mtime < RETRY_SECONDS):
         return False
     failed.unlink(missing_ok=True)
-    with open(project.places.own / "first.lock", "a") as lock, suppress(BlockingIOError):
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, project.root],
-            stdin=lock,  # so that it holds the lock for as long as it lives
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+    with locked_if_free(project.places.own / "first.lock") as lock:
+        if lock:
+            subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, project.root],
+                stdin=lock,  # so that it holds the lock for as long as it lives
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
     deadline = time.monotonic() + wait
     while not (done.exists() or failed.exists()) and time.monotonic() < deadline:
         time.sleep(0.02)

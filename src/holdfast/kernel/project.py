@@ -1,24 +1,23 @@
 """A workspace together with its private state."""
 
 import errno
-import fcntl
 import os
 import signal
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Self
+from typing import Self
 
 from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.base.files import locked, locked_if_free
 from holdfast.base.secrets import Masker
 from holdfast.config.load import load_settings
 from holdfast.config.places import Places, locate, origin_of
 from holdfast.config.settings import StoreSettings
 from holdfast.kernel import relocation
-from holdfast.kernel.runners import LOCK, holder
+from holdfast.kernel.runners import LOCK, PATIENCE, holder
 from holdfast.ledger.events import Checkpointed
 from holdfast.ledger.outputs import Outputs
 from holdfast.ledger.store import FILE_NAME, NO_TASK, Ledger, path_of
@@ -122,8 +121,8 @@ class Project:
         """Be the workspace's one runner. The lock goes with the process, however that ends."""
         if task:
             self.ledger.file.require_writable()
-        with open(self._lock, "a+") as lock:
-            if not take_lock(lock):
+        with locked_if_free(self._lock, PATIENCE) as free:
+            if not free:
                 user = f"task {name}" if (name := self.runner()) else "another Holdfast command"
                 raise UsageError(
                     f"This workspace is in use by {user}. Wait for it, end it with `holdfast stop`, "
@@ -146,16 +145,6 @@ class Project:
     def is_running(self, task: str) -> bool:
         """In whichever workspace."""
         return holder(self.places_of(task).own / LOCK) == task
-
-
-def take_lock(file: IO[str]) -> bool:
-    """Waits a little, since one who only looks holds it for an instant."""
-    for _ in range(10):
-        with suppress(BlockingIOError):
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return True
-        time.sleep(0.03)
-    return False
 
 
 @contextmanager
@@ -182,9 +171,7 @@ def _stoppable(request: Path, task: str) -> Iterator[None]:
 
 def _salt(path: Path) -> bytes:
     """Keeps a short secret from being guessed from its placeholder. Where none can be kept, nothing is recorded."""
-    with suppress(OSError), open(path, "a+b") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+    with suppress(OSError), locked(path) as file:
         if not os.fstat(file.fileno()).st_size:
             file.write(os.urandom(32))
-            file.flush()
     return (path.read_bytes() if path.exists() else b"") or os.urandom(32)

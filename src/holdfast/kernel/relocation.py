@@ -1,6 +1,5 @@
 """State is filed under a project's path, yet belongs to its folder: it follows a move, and passes to no stranger."""
 
-import fcntl
 import json
 import os
 import shlex
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from holdfast.base import records
 from holdfast.base.errors import Damaged, HoldfastError, UsageError
-from holdfast.base.files import read_record, write_atomically
+from holdfast.base.files import locked, read_record, write_atomically
 from holdfast.base.secrets import Masker
 from holdfast.config.identity import birth_of, identity_of
 from holdfast.config.places import Places, main_worktree
@@ -60,7 +59,7 @@ def adopt(places: Places, former: Path) -> None:
             f"No state is left behind from {former} for this folder to take. A folder that still exists keeps its "
             "own; `holdfast export` copies a task. `holdfast doctor` lists what there is."
         )
-    with _turn(places):
+    with _projects_locked(places):
         _bring(places, left[0])
         _settle(places, main_worktree(places.root))
 
@@ -86,7 +85,7 @@ def hint(places: Places) -> str:
 
 def _unless_settled(places: Places, state: Path, root: Path, match: Callable[[Places, Path], None]) -> None:
     if not _is_settled(state, root):
-        with _turn(places):
+        with _projects_locked(places):
             if not _is_settled(state, root):
                 match(places, root)
 
@@ -214,8 +213,7 @@ def _owner(state: Path) -> Owner | None:
 
 
 @contextmanager
-def _turn(places: Places) -> Iterator[None]:
+def _projects_locked(places: Places) -> Iterator[None]:
     places.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with open(places.home / "projects.lock", "a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(places.home / "projects.lock"):
         yield

@@ -7,6 +7,7 @@ from pathlib import Path
 from holdfast.base.errors import UsageError
 
 LOCK = "runner.lock"
+PATIENCE = 0.3  # seconds that one who wants a lock waits, since `holder` has it for an instant
 
 
 def holder(lock_file: Path) -> str | None:

@@ -1,6 +1,5 @@
 """The bubblewrap sandbox: what commands may see and write, and why one failed there."""
 
-import fcntl
 import hashlib
 import itertools
 import os
@@ -13,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from holdfast.base.errors import HoldfastError, UsageError
+from holdfast.base.files import locked_if_free
 from holdfast.config.places import origin_of
 from holdfast.config.settings import SandboxSettings
 from holdfast.workspace import places
@@ -64,10 +64,8 @@ class Sandbox:
         for number in itertools.count():
             folder = self._cache / str(number)
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with open(folder / "lock", "wb") as lock:
-                try:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
+            with locked_if_free(folder / "lock") as free:
+                if not free:
                     continue
                 remove_tree(folder / "temporary")
                 try:
@@ -203,8 +201,9 @@ def clear_caches(cache: Path) -> int:
     """Empty each folder of `Sandbox.storage` that no shell is using. Gives the bytes freed."""
     freed = 0
     for lock_file in cache.glob("*/lock"):
-        with open(lock_file, "wb") as lock, suppress(BlockingIOError):
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with locked_if_free(lock_file) as free:
+            if not free:
+                continue
             for layer in set(lock_file.parent.iterdir()) - {lock_file}:
                 freed += _size(layer)
                 remove_tree(layer)

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from holdfast.base.errors import HoldfastError
+from holdfast.base.files import locked_if_free
 from holdfast.config.home import state_home
 from holdfast.fleet.remote.board import Board, Fenced
 from holdfast.fleet.remote.desk import Desk
-from holdfast.fleet.remote.locks import holding
 from holdfast.fleet.remote.ticket import Ticket
 from holdfast.fleet.remote.transport import Remote
 from holdfast.kernel.task import Task
@@ -40,7 +40,7 @@ class Office:
     def desk(self, name: str) -> Iterator[Desk | None]:
         """None if a live process has it. Its name is `TASK.TURN`."""
         lock = self._desks / f"{name}.lock"
-        with holding(lock) as free:
+        with locked_if_free(lock) as free:
             yield Desk(self._desks / name, self._store) if free else None
             if free and not (self._desks / name).exists():
                 lock.unlink(missing_ok=True)

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 from holdfast.agent.configuration import with_model
 from holdfast.base import records
 from holdfast.base.errors import HoldfastError, UsageError
-from holdfast.base.files import write_atomically
+from holdfast.base.files import locked_if_free, write_atomically
 from holdfast.base.text import listing, one_line
 from holdfast.config.load import load_settings
 from holdfast.config.settings import FleetSettings, ModelSettings, Routes, Settings
 from holdfast.fleet.commits import commit_files
 from holdfast.fleet.remote.board import Board
-from holdfast.fleet.remote.locks import holding
 from holdfast.fleet.remote.ticket import Request, Ticket, decode, encode
 from holdfast.kernel import tasks
 from holdfast.kernel.project import Project
@@ -111,7 +110,7 @@ def _under_way(project: Project, request: Request, start: str) -> Iterator[str]:
     marks.mkdir(exist_ok=True)
     unfinished = [mark.name for mark in sorted(marks.iterdir()) if submitted(project, mark.name) == request]
     for id in (*unfinished, tasks.new_id()):
-        with holding(marks / id) as free:
+        with locked_if_free(marks / id) as free:
             if free:
                 write_atomically(_record(project, id), encode(Ticket(id, request, start)).encode(), 0o600)
                 yield id

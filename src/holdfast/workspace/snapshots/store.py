@@ -1,7 +1,5 @@
 """One SQLite file of objects that are named by their SHA-256, behind a lock that dies with its holder."""
 
-import fcntl
-import os
 import sqlite3
 import threading
 import zlib
@@ -14,6 +12,7 @@ from typing import Any
 from holdfast.base import disk
 from holdfast.base.database import Database
 from holdfast.base.errors import HoldfastError
+from holdfast.base.files import locked
 
 BATCH_BYTES = 16_000_000
 
@@ -151,13 +150,8 @@ class Store:
         elif not self._file.is_in_place:
             self._disconnect()
             raise self._file.replaced()
-        lock = os.open(self.folder / "lock", os.O_RDWR | os.O_CREAT, 0o600)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(self.folder / "lock"):
             yield
-        finally:
-            fcntl.flock(lock, fcntl.LOCK_UN)  # closing is not enough while a forked child holds a copy
-            os.close(lock)
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
