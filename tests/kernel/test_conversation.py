@@ -85,6 +85,15 @@ def test_a_fresh_conversation_gets_the_rules_and_a_pointer_but_not_the_old_task(
     assert "calc.py" not in context
 
 
+def test_a_password_in_an_after_restore_that_is_added_later_is_kept(box, host):
+    host.prompt("Fix add.")
+    box.configure(SETTINGS + '[task]\nafter_restore = "PGPASSWORD=swordfish; echo ${#PGPASSWORD} > ../length"\n')
+    host.prompt("Now see to mul.")
+    host.write("calc.py", BROKEN)
+    assert not box.api.rollback().trouble
+    assert (box.root.parent / "length").read_text() == "9\n"
+
+
 def test_a_day_of_sixty_messages_over_three_topics(empty):
     host, reminded = Host(empty.put({"holdfast.toml": '[[rule]]\ntext = "Be metric."'})), 0
     for topic in ("billing", "search", "export"):

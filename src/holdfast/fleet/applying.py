@@ -11,10 +11,9 @@ from holdfast.base.text import listing
 from holdfast.fleet import isolation
 from holdfast.fleet.commits import Index, commit_tree, scratch_index
 from holdfast.kernel import checkpoints, tasks, views
-from holdfast.kernel.acceptance import require_accepted
 from holdfast.kernel.commands import Approve, Commands, open_commands
 from holdfast.kernel.project import Project
-from holdfast.kernel.task import Observer, Task
+from holdfast.kernel.task import Observer, Task, require_accepted
 from holdfast.kernel.verdicts import reach_verdict, status_of, take_bearings
 from holdfast.ledger import events as ev
 from holdfast.ledger.store import NO_TASK

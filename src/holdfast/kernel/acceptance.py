@@ -10,12 +10,10 @@ from dataclasses import dataclass
 from holdfast.base.errors import UsageError
 from holdfast.base.secrets import PLACEHOLDER, unmask
 from holdfast.kernel import tasks
-from holdfast.kernel.task import Task, require_accepted
+from holdfast.kernel.task import Task
 from holdfast.ledger import events as ev
 from holdfast.ledger.state import State
 from holdfast.ledger.values import Contract
-
-__all__ = ["Term", "accept", "covers", "lacking_secrets", "require_accepted", "supply_secrets", "terms"]
 
 _MARKS = (ev.Imported, ev.Accepted)
 
@@ -98,7 +96,7 @@ def accept(task: Task) -> None:
 def lacking_secrets(task: Task) -> tuple[str, ...]:
     """The task's own commands that cannot run here as they stand."""
     state = task.state
-    commands = (*_commands(state.contract), *(state.run.agents if state.run else ()))
+    commands = (*state.contract.commands, *(state.run.agents if state.run else ()))
     return tuple(command for command in commands if PLACEHOLDER.search(unmask(command, task.secrets)))
 
 
@@ -106,13 +104,9 @@ def supply_secrets(task: Task, given: Sequence[str] = ()) -> None:
     """Take the missing secrets from the same commands in full: those given, and those of the trusted settings."""
     steps = [step.check for step in task.state.plan if step.check and PLACEHOLDER.search(step.check)]
     if masked := [*lacking_secrets(task), *steps]:
-        known = [*given, *_commands(tasks.usable_contract(task.project)[0])]
+        known = [*given, *tasks.usable_contract(task.project)[0].commands]
         for command in masked:
             task.add_secrets(_secrets_of(command, known) | task.secrets)
-
-
-def _commands(contract: Contract) -> list[str]:
-    return [*(check.run for check in contract.checks), *filter(None, [contract.policy.after_restore])]
 
 
 def _secrets_of(masked: str, commands: Iterable[str]) -> dict[str, str]:

@@ -178,7 +178,7 @@ class Conversation:
             return None
         if SETTINGS_FILE in state.files.agent and SETTINGS_FILE in (change.path for change in task.changes()):
             return None
-        task.keep_secrets(check.run for check in self._configured.checks)
+        task.keep_secrets(self._configured.commands)
         return self._configured
 
     def begin(self, goal: str = "(The request was made before Holdfast was listening.)") -> Task:

@@ -63,7 +63,7 @@ def start(
     task = Task.load(project, id, observer)
     for entry in project.ledger.entries(id):
         task.observer.event(entry, task.state)
-    task.keep_secrets(_commands_in(started.contract))
+    task.keep_secrets(started.contract.commands)
     return task
 
 
@@ -72,7 +72,7 @@ def unrecorded(project: Project, started: ev.TaskStarted, observer: Observer | N
     state = fold([ev.Entry(0, NO_TASK, time.time(), started)])
     assert state
     task = Task(project, state, observer, dry=True)
-    task.keep_secrets(_commands_in(started.contract))
+    task.keep_secrets(started.contract.commands)
     return task
 
 
@@ -80,10 +80,6 @@ def permissions(task: Task, flags: Mapping[str, Any]) -> SandboxSettings:
     """The frozen permissions. Only the user's own flags open more, and only for that invocation."""
     given = {key: value for key, value in flags.get("sandbox", {}).items() if value is not None}
     return replace(task.state.contract.sandbox, **given)
-
-
-def _commands_in(contract: Contract) -> list[str]:
-    return [*(check.run for check in contract.checks), contract.policy.after_restore or ""]
 
 
 def plan(task: Task, steps: Sequence[PlanStep]) -> None:

@@ -108,6 +108,11 @@ class Contract:
     sandbox: SandboxSettings = SandboxSettings()
     policy: TaskSettings = TaskSettings()
 
+    @property
+    def commands(self) -> list[str]:
+        """All that it has Holdfast run."""
+        return [*(check.run for check in self.checks), *filter(None, [self.policy.after_restore])]
+
 
 @dataclass(frozen=True)
 class PlanStep:

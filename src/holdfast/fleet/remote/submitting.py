@@ -43,9 +43,8 @@ def request_of(
 
 
 def masked(project: Project, request: Request) -> Request:
-    contract, mask = request.contract, project.masker.mask
-    checks = (*(check.run for check in contract.checks), *(step.check for step in request.steps))
-    for command in (*checks, *request.agents, request.setup, request.confined_setup, contract.policy.after_restore):
+    mask, step_checks = project.masker.mask, [step.check for step in request.steps]
+    for command in (*request.contract.commands, *step_checks, *request.agents, request.setup, request.confined_setup):
         if command and mask(command) != command:
             raise UsageError(
                 f"`{one_line(mask(command))}` holds a secret, which would be stored on the remote. "
