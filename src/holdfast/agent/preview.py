@@ -30,7 +30,7 @@ def next_prompt(task: Task) -> ContextView:
     )
     prompter = Prompter(task, state.contract.policy.tools, budget)
     setting = prompter.setting(ceiling, calls_tools)
-    if not state.epoch or task.project.runner() != task.id:
+    if not state.epoch or not task.is_running:
         task.record(prompter.opening(setting, "resume"))
     assert state.epoch
     layers, total = dict(state.epoch.opened.layers), prompt_tokens(state)

@@ -153,7 +153,7 @@ def stop(project: Project, id: str | None) -> views.Report:
 
 def _at_rest(task: Task) -> bool:
     """Whether its run is over, with all its events taken in and its result committed."""
-    running = task.project.runner() == task.id
+    running = task.is_running
     task.catch_up()
     if running:
         return False

@@ -27,7 +27,7 @@ def begin(project: Project, goal: str) -> Task:
 def adopt(task: Task) -> bool:
     """Go on with an unfinished task of this workspace, unless a runner or a conversation with hooks has it."""
     state = task.state
-    in_use = is_running(task) or (state.host not in (None, UNWATCHED) and not state.ended)
+    in_use = task.is_running or (state.host not in (None, UNWATCHED) and not state.ended)
     if state.finished or in_use or task.id not in tasks.ids(task.project):
         return False
     if state.host != UNWATCHED:
@@ -36,14 +36,10 @@ def adopt(task: Task) -> bool:
     return True
 
 
-def is_running(task: Task) -> bool:
-    return task.project.runner() == task.id
-
-
 def look(task: Task) -> None:
     """Bring a conversation up to date with the disk. With no hooks to tell, any change may be its agent's."""
     state = task.state
-    if not (state.host and state.files.digest) or is_running(task):
+    if not (state.host and state.files.digest) or task.is_running:
         return
     if state.host != UNWATCHED:
         conversation_calls.look(task)
@@ -73,7 +69,7 @@ def verify(project: Project, task: Task | None) -> Verification:
         task = tasks.unrecorded(project, ev.TaskStarted("", tasks.configured(project), project.tree()))
     require_accepted(task)
     look(task)
-    if is_running(task):  # its runner does the recording
+    if task.is_running:  # its runner does the recording
         task = Task.load(project, task.id, dry=True)
         task.observe("agent")
     state = task.state

@@ -251,7 +251,7 @@ class Conversation:
 
     def _unfinished(self) -> Iterator[Task]:
         for id in islice(tasks.ids(self.project), _TASKS_LOOKED_AT):
-            if id != self.project.runner() and not (self.task and id == self.task.id):
+            if not self.project.is_running(id) and not (self.task and id == self.task.id):
                 state = (task := Task.load(self.project, id)).state
                 begun = state.ended or state.run or state.files.agent or state.plan
                 if begun and state.accepted and not state.finished:

@@ -37,7 +37,7 @@ def points(task: Task) -> Iterator[Checkpoint]:
 def preview(task: Task, id: str | None, paths: Sequence[str]) -> OwnRollback:
     """By default, to the latest checkpoint since which the task has changed something."""
     state, snapshots = task.state, task.project.snapshots
-    if not state.host or attendance.is_running(task):
+    if not state.host or task.is_running:
         raise UsageError(f"Task {task.id} belongs to `holdfast run`, which rolls a failed attempt back by itself.")
     attendance.look(task)
     target = _target(task, id)

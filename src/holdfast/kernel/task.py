@@ -56,6 +56,11 @@ class Task:
             raise UsageError(f"There is no task {id!r} here. `holdfast tasks` lists them.")
         return cls(project, state, observer, dry=dry)
 
+    @property
+    def is_running(self) -> bool:
+        """An unrecorded task has no id, and so has no runner."""
+        return bool(self.id) and self.project.is_running(self.id)
+
     def record(self, *events: ev.Event) -> None:
         """Record all of the events or none."""
         if self._dry:

@@ -70,7 +70,7 @@ class Difference:
 def status_and_reason(task: Task) -> tuple[str, str]:
     if ended := task.state.ended:
         return ended.status, ended.reason
-    if task.project.is_running(task.id):
+    if task.is_running:
         return "running", ""
     if task.state.host:
         return "open", f"It is a conversation in {task.state.host}."

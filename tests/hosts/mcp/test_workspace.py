@@ -192,6 +192,12 @@ def test_without_hooks_a_rollback_takes_only_named_files(box, connect):
     assert [box.get(path) for path in ("calc.py", "diary.txt", "docs.md")] == [BUGGY, "a person's", "b"]
 
 
+def test_verify_needs_no_task_while_a_command_holds_the_workspace(box, call):
+    box.configure(SETTINGS)
+    with Project(box.root) as project, project.exclusive():
+        assert call("verify").startswith("failed")
+
+
 def test_under_a_supervised_run_it_notes_and_verifies_but_leaves_rollback_to_the_runner(box, call, monkeypatch):
     task = box.run().task
     monkeypatch.setenv("HOLDFAST_SUPERVISED", task)
