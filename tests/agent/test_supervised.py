@@ -223,7 +223,7 @@ def test_wrong_usage_starts_no_task(box, stand_in, monkeypatch, options, cause):
 
 def test_with_no_model_a_client_on_the_path_is_suggested(box, stand_in, monkeypatch):
     started = stand_in("codex")
-    monkeypatch.setattr("holdfast.agent.runner.find_model", lambda: None)
+    monkeypatch.setattr("holdfast.agent.configuration.find_model", lambda: None)
     with pytest.raises(UsageError, match='add --agent "codex'):
         box.api.run("Fix add.")
     assert not started()
