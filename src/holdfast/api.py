@@ -11,11 +11,12 @@ from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.config.options import Options, as_flags
 from holdfast.fleet import applying, background, isolation
 from holdfast.fleet.applying import Applied
-from holdfast.kernel import checkpoints, documents, history, memory, tasks, verification, views
-from holdfast.kernel.checkpoints import Checkpoint, Rollback
+from holdfast.kernel import checkpoints, documents, history, memory, rollbacks, tasks, verification, views
+from holdfast.kernel.checkpoints import Checkpoint
 from holdfast.kernel.documents import Added
 from holdfast.kernel.memory import Remembered
 from holdfast.kernel.project import Project
+from holdfast.kernel.rollbacks import Rollback
 from holdfast.kernel.verification import Verification
 from holdfast.kernel.views import Difference, Report
 from holdfast.ledger.values import PlanStep
@@ -129,7 +130,7 @@ class Holdfast:
             return not dry_run
 
         with Project(self._folder) as project:
-            return checkpoints.rollback(project, id, paths, confirm)
+            return rollbacks.rollback(project, id, paths, confirm)
 
     def remember(
         self, text: str, *, key: str | None = None, about: str | None = None, replaces: str | None = None

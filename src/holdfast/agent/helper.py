@@ -7,6 +7,7 @@ from holdfast.agent.prompter import Prompter
 from holdfast.agent.tools import Tools
 from holdfast.kernel import tasks
 from holdfast.kernel.commands import Commands
+from holdfast.kernel.restoring import put_back
 from holdfast.kernel.task import Task
 from holdfast.ledger import events as ev
 from holdfast.ledger.values import Contract
@@ -54,5 +55,4 @@ def ask_helper(parent: Task, commands: Commands, models: Chain, limits: Limits, 
 def _put_files_back(helper: Task, commands: Commands) -> None:
     helper.observe("agent" if commands.busy or helper.state.call_began is not None else "foreign")
     if paths := [change.path for change in helper.changes() if change.path not in helper.state.files.foreign]:
-        helper.checkpoint("undo", "what a helper changed")
-        helper.project.snapshots.restore(helper.state.started.tree.digest, paths)
+        put_back(helper, helper.state.started.tree.digest, paths, "what a helper changed")

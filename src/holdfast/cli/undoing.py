@@ -14,9 +14,10 @@ from holdfast.cli.completion import ids
 from holdfast.cli.describe import block, change_lines
 from holdfast.cli.progress import Lines
 from holdfast.fleet import isolation
-from holdfast.kernel import checkpoints, upkeep
-from holdfast.kernel.checkpoints import Checkpoint, Rollback
+from holdfast.kernel import checkpoints, rollbacks, upkeep
+from holdfast.kernel.checkpoints import Checkpoint
 from holdfast.kernel.project import MB, Project
+from holdfast.kernel.rollbacks import Rollback
 
 
 @click.command()
@@ -30,7 +31,7 @@ def checkpoint(label: str, listing: bool, as_json: bool) -> None:
     """
     with Project() as project:
         if listing:
-            points = [point for point in checkpoints.checkpoints(project) if project.snapshots.has(point.digest)]
+            points = list(checkpoints.restorable(project))
             return show(as_json, points, "\n".join(map(_line, points)) or "There is no checkpoint yet.")
         point = checkpoints.checkpoint(project, label)
         unsaved = project.snapshots.unsaved(point.digest)
@@ -65,7 +66,7 @@ def rollback(id: str | None, paths: tuple[str, ...], yes: bool, dry_run: bool, a
         return click.confirm("Roll back?", err=True, abort=True)
 
     with Project() as project:
-        done = checkpoints.rollback(project, id, [os.path.abspath(path) for path in paths], confirm)
+        done = rollbacks.rollback(project, id, [os.path.abspath(path) for path in paths], confirm)
     show(as_json, done, _text(done))
     sys.exit(1 if done.trouble else 0)
 

@@ -1,7 +1,7 @@
 """The rollback that an agent asks for: of its own task's changes alone, and only as it was previewed."""
 
 import hashlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import PurePosixPath
@@ -9,8 +9,7 @@ from pathlib import PurePosixPath
 from holdfast.base.errors import UsageError
 from holdfast.kernel import attendance, checkpoints, recollection
 from holdfast.kernel.checkpoints import Checkpoint
-from holdfast.kernel.commands import open_trusted
-from holdfast.kernel.retreat import run_after_restore
+from holdfast.kernel.restoring import is_within, put_back, run_after_restore
 from holdfast.kernel.task import Task
 from holdfast.ledger import events as ev
 from holdfast.ledger.values import Change
@@ -30,8 +29,7 @@ class OwnRollback:
 
 def points(task: Task) -> Iterator[Checkpoint]:
     """The task's checkpoints, newest first."""
-    project = task.project
-    return (p for p in checkpoints.checkpoints(project) if p.task == task.id and project.snapshots.has(p.digest))
+    return (point for point in checkpoints.restorable(task.project) if point.task == task.id)
 
 
 def preview(task: Task, id: str | None, paths: Sequence[str]) -> OwnRollback:
@@ -42,10 +40,10 @@ def preview(task: Task, id: str | None, paths: Sequence[str]) -> OwnRollback:
     attendance.look(task)
     target = _target(task, id)
     named = {task.project.disk.relative(path) for path in paths}
-    changed = [change.path for change in task.changes(target.digest) if not named or _under(change.path, named)]
-    theirs = _changed_by_others(task, int(target.id[1:]))
+    changed = [change.path for change in task.changes(target.digest) if not named or is_within(change.path, named)]
+    theirs = _changed_by_others(task, target.seq)
     shared = theirs.union(str(folder) for path in theirs for folder in PurePosixPath(path).parents)
-    own = [path for path in changed if path not in shared and not _under(path, theirs)]
+    own = [path for path in changed if path not in shared and not is_within(path, theirs)]
     left = tuple(path for path in changed if path not in own)
     if not own:
         return OwnRollback(target, left=left)
@@ -57,25 +55,21 @@ def preview(task: Task, id: str | None, paths: Sequence[str]) -> OwnRollback:
 
 
 def roll_back(task: Task, id: str | None, paths: Sequence[str], code: str) -> OwnRollback:
-    planned, project = preview(task, id, paths), task.project
+    planned = preview(task, id, paths)
     if not planned.code or code != planned.code:
         raise UsageError(
             "Nothing was changed: that code is not from a preview of this rollback, or the files have changed since. "
             "Call it again without `confirm`."
         )
-    target = planned.target
-    task.checkpoint("undo", f"before the rollback to {target.id}")
+    target, own = planned.target, [change.path for change in planned.changes]
+    restored = put_back(task, target.digest, own, f"before the rollback to {target.id}")
     undo = next(points(task))
-    restored = project.snapshots.restore(target.digest, [change.path for change in planned.changes])
     task.observe("restore", {change.path for change in restored.changes}.__contains__)
     if not task.changes(target.digest) and target.why != "undo":
-        task.record(ev.RolledBack(int(target.id[1:]), "user"))
+        task.record(ev.RolledBack(target.seq, "user"))
         recollection.keep(task)
-    done = replace(planned, changes=restored.changes, left=tuple(sorted({*planned.left, *restored.left})), undo=undo.id)
-    if not task.state.contract.policy.after_restore:
-        return done
-    with open_trusted(task.project, task.state.contract.sandbox) as commands:
-        return replace(done, trouble=run_after_restore(task, commands))
+    left = tuple(sorted({*planned.left, *restored.left}))
+    return replace(planned, changes=restored.changes, left=left, undo=undo.id, trouble=run_after_restore(task))
 
 
 def _target(task: Task, id: str | None) -> Checkpoint:
@@ -97,7 +91,3 @@ def _changed_by_others(task: Task, since: int) -> set[str]:
             if isinstance(started, ev.TaskStarted) and started.host != ev.UNWATCHED:
                 paths.update(change.path for change in event.changes)
     return paths
-
-
-def _under(path: str, places: Collection[str]) -> bool:
-    return any(str(place) in places for place in (path, *PurePosixPath(path).parents))

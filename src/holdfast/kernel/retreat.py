@@ -1,10 +1,9 @@
 """Gives up an attempt: files and beliefs go back together, and a dead end is recorded."""
 
-from pathlib import PurePosixPath
-
 from holdfast.base.text import clip, listing, one_line
 from holdfast.kernel import tasks
 from holdfast.kernel.commands import Commands
+from holdfast.kernel.restoring import is_within, put_back, run_after_restore
 from holdfast.kernel.task import Task
 from holdfast.ledger import events as ev
 from holdfast.ledger.state import Anchor
@@ -12,7 +11,6 @@ from holdfast.verify import loops
 
 DEAD_ENDS = 3  # without progress, to end the task
 LOOP_DEAD_ENDS = 2
-AFTER_RESTORE_SECONDS = 1800
 
 
 def retreat_if_due(task: Task, commands: Commands) -> None:
@@ -45,7 +43,7 @@ def _obstacle(task: Task, best: Anchor, paths: list[str]) -> str | None:
     """Why a person must decide. A path that was a file may now be a folder, with a person's files in it."""
     own = set(paths)
     theirs = (path for path, seq in task.state.files.foreign.items() if seq > best.seq)
-    if overlap := [path for path in theirs if path in own or own & set(map(str, PurePosixPath(path).parents))]:
+    if overlap := [path for path in theirs if is_within(path, own)]:
         return f"someone else also changed {listing(overlap)}"
     entry, now = task.project.ledger.entry(best.seq), task.project.tree(task.state.files.digest)
     assert entry and isinstance(entry.event, ev.Checked | ev.Judged)
@@ -57,20 +55,9 @@ def _obstacle(task: Task, best: Anchor, paths: list[str]) -> str | None:
 
 def _restore(task: Task, best: Anchor, paths: list[str]) -> list[str]:
     """Returns the files of the checkpoint that are still not as they were."""
-    task.checkpoint("undo", "an attempt that was rolled back")
-    restored, own = task.project.snapshots.restore(best.digest, paths), set(paths)
+    restored, own = put_back(task, best.digest, paths, "an attempt that was rolled back"), set(paths)
     task.observe("restore", own.union(change.path for change in restored.changes).__contains__)
     return [change.path for change in task.changes(best.digest) if change.path in own and change.kind != "added"]
-
-
-def run_after_restore(task: Task, commands: Commands) -> str | None:
-    """Reset what snapshots cannot. Returns what went wrong, if anything did."""
-    if not (command := task.state.contract.policy.after_restore):
-        return None
-    task.observer.activity(f"after_restore: {command}")
-    outcome = commands.run(task, command, AFTER_RESTORE_SECONDS)
-    task.observe("restore")
-    return f"The files were restored, but `after_restore` failed:\n{outcome.report()}" if outcome.failed else None
 
 
 def _ending(task: Task, dead_end: ev.DeadEnd, trouble: str | None) -> tuple[ev.Event, ...]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from holdfast.kernel import tasks
-from holdfast.kernel.checkpoints import checkpoints, name_strays
+from holdfast.kernel.checkpoints import name_strays, restorable
 from holdfast.kernel.project import MB, Project
 from holdfast.kernel.task import Task
 from holdfast.workspace.sandbox import clear_caches
@@ -38,7 +38,7 @@ def _trim(project: Project) -> Collected:
     snapshots, quota = project.snapshots, project.limits.snapshots_mb * MB
     states = (Task.load(project, id).state for id in tasks.ids(project))
     kept = [(state.id, state.digests(), state.finished and age > 0) for age, state in enumerate(states)]
-    points = [point for point in checkpoints(project) if snapshots.has(point.digest)]
+    points = list(restorable(project))
     needed = {snapshots.take(), *{point.why: point.digest for point in reversed(points)}.values()}
     needed.update(*(digests for _, digests, is_past in kept if not is_past))
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from holdfast.base.errors import UsageError
 from holdfast.base.text import listing, one_line
-from holdfast.kernel import checkpoints, checks
+from holdfast.kernel import checks, rollbacks
 from holdfast.kernel.commands import Commands
 from holdfast.kernel.task import Task
 from holdfast.ledger.events import Checked
@@ -29,7 +29,7 @@ COMPARED_WITH_GIT = 200  # changed files; each takes a process
 def take_bearings(task: Task, commands: Commands) -> None:
     """Run the checks before the agent acts: first of all, and again once others have changed the files."""
     state = task.state
-    if completed := checkpoints.complete_rollback(task):
+    if completed := rollbacks.complete_rollback(task):
         task.observer.notice(completed)
     why: Literal["baseline", "rebase"] = "rebase" if state.baseline else "baseline"
     if state.best and all(seq < state.best.seq for seq in state.files.foreign.values()):

@@ -9,7 +9,7 @@ from typing import Any
 from holdfast.base.errors import UsageError
 from holdfast.config.load import build_settings, load_settings, parse_settings
 from holdfast.config.places import SETTINGS_FILE, SHARED_FOLDER
-from holdfast.kernel import checkpoints, tasks
+from holdfast.kernel import rollbacks, tasks
 from holdfast.kernel.commands import Approve, open_commands
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer, Task, require_accepted
@@ -47,7 +47,7 @@ def verify(
                 project, ev.TaskStarted("", tasks.configured(project, flags), project.tree()), observer
             )
         require_accepted(task)
-        completed = checkpoints.complete_rollback(task)
+        completed = rollbacks.complete_rollback(task)
         unconfirmed = task.state.files.digest if task.state.ended == UNCONFIRMED else None
         on_branch = _examine_branch(task, base) if base else None
         with open_commands(project, tasks.permissions(task, flags), approve) as commands:
