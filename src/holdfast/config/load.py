@@ -20,11 +20,12 @@ Data = dict[str, Any]
 def load_settings(places: Places, flags: Mapping[str, Any] | None = None, *, using: Collection[str] = ()) -> Settings:
     """`flags` is shaped like the file. The tables named in `using` will be acted on, so they must be trusted."""
     flags = _without_unset(flags or {})
-    user, repository = read_settings(user_settings_file()), read_settings(places.root / SETTINGS_FILE)
+    user = read_settings(user_settings_file())
+    repository = read_settings(places.root / SETTINGS_FILE) if places.has_settings else {}
     trust.require(places, repository, [key for key in trust.sensitive(repository) if _in_force(key, flags, using)])
     merged = _merge(_merge(user, repository), flags) | {"rule": _tables(user, "rule") + _tables(repository, "rule")}
     settings = build_settings(merged, "The options")
-    return replace(settings, rule=settings.rule + read_rule_files(places.root))
+    return replace(settings, rule=settings.rule + read_rule_files(places.root)) if places.has_settings else settings
 
 
 def overridden(settings: Settings, changes: Mapping[str, Any]) -> Settings:

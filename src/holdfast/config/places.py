@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from holdfast.base.errors import UsageError
@@ -20,6 +20,7 @@ class Places:
     home: Path  # all private state
     shared: Path  # private state that the worktrees of one repository share
     own: Path  # private state of this workspace alone
+    has_settings: bool = True  # whether the workspace's `holdfast.toml` and rule files count
 
     @property
     def worktrees(self) -> Path:
@@ -32,7 +33,7 @@ class Places:
 
     def beside(self, root: Path) -> "Places":
         """Those of another worktree of the repository. It need not exist."""
-        return Places(root, self.home, self.shared, self.shared / "workspaces" / _folder_name(root))
+        return replace(self, root=root, own=self.shared / "workspaces" / _folder_name(root))
 
 
 def locate(folder: Path | None = None) -> Places:

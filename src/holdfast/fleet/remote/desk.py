@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from holdfast.base.errors import HoldfastError
-from holdfast.config.places import Places, locate
+from holdfast.config.places import locate
 from holdfast.config.settings import IsolateSettings, Settings
 from holdfast.fleet.dependencies import TIMEOUT, set_up
 from holdfast.fleet.remote.state import commit_state, import_state
@@ -22,17 +22,6 @@ from holdfast.ledger.cache import load_state
 from holdfast.ledger.values import Contract, Tree
 from holdfast.workspace import git
 from holdfast.workspace.sandbox import remove_tree
-
-
-class _WorkersProject(Project):
-    """It reads the worker's settings alone. The repository's are the submitter's, and the request holds what counts."""
-
-    def __init__(self, root: Path) -> None:
-        super().__init__(root)
-        self.places = replace(self.places, root=root.parent)
-
-    def places_of(self, task: str) -> Places:
-        return self.places
 
 
 class Desk:
@@ -57,7 +46,8 @@ class Desk:
                 tasks.start(project, ticket.task, started, ev.Planned(request.steps))
 
     def project(self) -> Project:
-        return _WorkersProject(self._root)
+        """It reads the worker's settings alone. The repository's are the submitter's; the request has what counts."""
+        return Project(replace(locate(self._root), has_settings=False))
 
     @contextmanager
     def task(self, id: str) -> Iterator[Task | None]:
