@@ -6,13 +6,13 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from holdfast.base.errors import Damaged, HoldfastError
+from holdfast.base.errors import Damaged, HoldfastError, UsageError
 
 
 def is_leftover(name: str) -> bool:
@@ -28,6 +28,16 @@ def read_record(path: Path, version: int, advice: str = "Run `holdfast doctor --
             raise HoldfastError(f"{path} was written by a newer Holdfast. Upgrade this one.")
         return record
     raise Damaged(f"{path} is damaged. {advice}")
+
+
+def write_record(path: Path, version: int, fields: Mapping[str, Any], mode: int = 0o666) -> None:
+    write_atomically(path, json.dumps({"version": version, **fields}).encode(), mode)
+
+
+def refuse_newer(data: object, version: int, source: object) -> None:
+    """For a file that the user names or writes. Whatever else is wrong with it is for its reader to say."""
+    if isinstance(data, dict) and isinstance(found := data.get("version"), int) and found > version:
+        raise UsageError(f"{source} has format version {found}; this Holdfast reads {version}. Upgrade it.")
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from holdfast.base import records
 from holdfast.base.errors import UsageError
+from holdfast.base.files import refuse_newer
 from holdfast.base.text import MAX_PROSE_BYTES, read_user_file
 from holdfast.config import trust
 from holdfast.config.places import SETTINGS_FILE, Places, user_settings_file
@@ -43,8 +44,7 @@ def parse_settings(text: str, source: str) -> Data:
         data = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{source} is not valid TOML: {error}.") from error
-    if isinstance(version := data.get("version"), int) and version > FORMAT_VERSION:
-        raise UsageError(f"{source} has format version {version}; this Holdfast reads {FORMAT_VERSION}. Upgrade it.")
+    refuse_newer(data, FORMAT_VERSION, source)
     build_settings(data, source)
     return data
 

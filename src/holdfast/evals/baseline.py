@@ -8,7 +8,7 @@ from pathlib import Path
 
 from holdfast.base import records
 from holdfast.base.errors import UsageError
-from holdfast.base.files import write_atomically
+from holdfast.base.files import refuse_newer, write_atomically
 from holdfast.base.text import read_user_file
 from holdfast.evals.results import Run
 from holdfast.evals.suite import Case, Suite
@@ -78,8 +78,7 @@ def _scores(case: Case, runs: list[Run]) -> Scores:
 def read_baseline(path: Path) -> Summary:
     try:
         data = json.loads(read_user_file(path))
-        if isinstance(data, dict) and isinstance(version := data.get("version"), int) and version > FORMAT_VERSION:
-            raise UsageError(f"{path} has format version {version}; this Holdfast reads {FORMAT_VERSION}. Upgrade it.")
+        refuse_newer(data, FORMAT_VERSION, path)
         return records.load(Summary, data)
     except ValueError as error:
         raise UsageError(f"{path} is not a baseline ({error}). Name a file that --save-baseline wrote.") from error

@@ -12,6 +12,7 @@ import yaml
 
 from holdfast.base import records
 from holdfast.base.errors import UsageError
+from holdfast.base.files import refuse_newer
 from holdfast.base.globs import matches
 from holdfast.base.records import ShapeError
 from holdfast.base.text import listing, read_user_file
@@ -120,8 +121,7 @@ def read_suite(path: Path) -> Suite:
     data = _parse_yaml(read_user_file(path), path)
     if not isinstance(data, dict):
         raise UsageError(f"{path} is no suite: it needs `cases:`, each with an id, a repo, a prompt and assertions.")
-    if isinstance(version := data.get("version"), int) and version > FORMAT_VERSION:
-        raise UsageError(f"{path} has format version {version}; this Holdfast reads {FORMAT_VERSION}. Upgrade it.")
+    refuse_newer(data, FORMAT_VERSION, path)
     try:
         return _suite(path, data)
     except ShapeError as error:

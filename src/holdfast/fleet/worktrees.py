@@ -3,14 +3,13 @@
 It lies in the private state, where `git clean` does not reach and other tasks' sandboxes do not see it.
 """
 
-import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from holdfast.base.errors import UsageError
-from holdfast.base.files import locked, locked_if_free, write_atomically
+from holdfast.base.files import locked, locked_if_free, write_record
 from holdfast.base.text import listing
 from holdfast.config.places import RECORD_VERSION, SETTINGS_FILE, SHARED_FOLDER, record_of
 from holdfast.config.settings import Settings
@@ -60,8 +59,7 @@ class Worktree:
 
     def create(self, settings: Settings, observer: Observer) -> None:
         """From the checkout's files as they are. Its HEAD then holds all that was there before the task."""
-        record = {"version": RECORD_VERSION, "origin": str(self.checkout)}
-        write_atomically(record_of(self.root), json.dumps(record).encode())
+        write_record(record_of(self.root), RECORD_VERSION, {"origin": str(self.checkout)})
         self._add(_commit_if_changed(self.checkout, "Keep the work that was uncommitted when the task started"))
         start = git.output(self.root, "rev-parse", "HEAD")
         if settings.isolate.setup:

@@ -131,10 +131,10 @@ def _brief_for(summary: str, path: str, session: Session) -> str:
                 return str(kept["brief"])
     from pathlib import Path
 
-    from holdfast.base.files import write_atomically
+    from holdfast.base.files import write_record
 
     brief = session.kernel.start(fresh=False).context
-    write_atomically(Path(path), json.dumps({"version": 1, "summary": summary, "brief": brief}).encode(), 0o600)
+    write_record(Path(path), 1, {"summary": summary, "brief": brief}, 0o600)
     return brief
 
 

@@ -1,13 +1,12 @@
 """The rollback that a person asks for: of the whole tree or some paths, whoever changed them."""
 
-import json
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from holdfast.base.errors import Damaged
-from holdfast.base.files import read_record, write_atomically
+from holdfast.base.files import read_record, write_record
 from holdfast.kernel import recollection, tasks
 from holdfast.kernel.checkpoints import Checkpoint, checkpoints, find, save_undo
 from holdfast.kernel.project import Project
@@ -17,6 +16,7 @@ from holdfast.ledger import events as ev
 from holdfast.ledger.values import Change, Contract
 
 UNDER_WAY = "rollback.json"  # exists from a rollback's first write until its `after_restore` has run
+UNDER_WAY_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ def rollback(project: Project, id: str | None, paths: Sequence[str], confirm: Ca
         undo = save_undo(project, f"before the rollback to {target.id}")
         mark = project.places.own / UNDER_WAY
         unfinished = bool(project.snapshots.recover()) or mark.exists()
-        noted = {"version": 1, "target": target.id, "undo": undo.id, "paths": _within(project, paths)}
-        write_atomically(mark, json.dumps(noted).encode())
+        noted = {"target": target.id, "undo": undo.id, "paths": _within(project, paths)}
+        write_record(mark, UNDER_WAY_VERSION, noted)
         restored = project.snapshots.restore(target.digest, _within(project, paths))
         changes = project.snapshots.changes(undo.digest, restored.after) if unfinished else restored.changes
         trouble = _finish(project, target, not paths, contract if changes or unfinished else Contract())
@@ -86,7 +86,7 @@ def _under_way(project: Project) -> tuple[Checkpoint, Checkpoint, list[str] | No
     """The target, the undo and the paths; None if the note of them, or either checkpoint, was lost."""
     points = {point.id: point for point in checkpoints(project)}
     with suppress(Damaged, KeyError):
-        noted = read_record(project.places.own / UNDER_WAY, 1)
+        noted = read_record(project.places.own / UNDER_WAY, UNDER_WAY_VERSION)
         return points[noted["target"]], points[noted["undo"]], noted["paths"]
     return None
 

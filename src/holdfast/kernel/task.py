@@ -1,13 +1,12 @@
 """A task: its state, kept in step with the ledger and with the files on disk."""
 
-import json
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Literal
 
 from holdfast.base import records
 from holdfast.base.errors import UsageError
-from holdfast.base.files import read_record, write_atomically
+from holdfast.base.files import read_record, write_record
 from holdfast.kernel.project import Project
 from holdfast.ledger import events as ev
 from holdfast.ledger.cache import load_state
@@ -87,9 +86,7 @@ class Task:
             return
         self.secrets.update(found)
         if not self._dry:
-            write_atomically(
-                self._vault, json.dumps({"version": VAULT_VERSION, "secrets": self.secrets}).encode(), 0o600
-            )
+            write_record(self._vault, VAULT_VERSION, {"secrets": self.secrets}, 0o600)
 
     def observe(
         self, by: ev.Author, only: Callable[[str], bool] | None = None, replaced: Collection[str] = ()

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from holdfast.base.errors import UsageError
-from holdfast.base.files import write_atomically
+from holdfast.base.files import write_atomically, write_record
 from holdfast.config.home import state_home
 from holdfast.hosts import shell_prefix
 from holdfast.hosts.install.documents import SHELL_PREFIX, STATUS_LINE, holds, is_foreign, ours
@@ -99,8 +99,7 @@ def _write(change: Change) -> None:
         write_atomically(path, change.after.encode())
     if change.spans:
         Path(state_home()).mkdir(mode=0o700, parents=True, exist_ok=True)
-        kept = {"version": VERSION, "digest": _digest(change.after), "spans": change.spans, "made": change.made}
-        write_atomically(receipt, json.dumps(kept).encode())
+        write_record(receipt, VERSION, {"digest": _digest(change.after), "spans": change.spans, "made": change.made})
     else:
         receipt.unlink(missing_ok=True)
 
