@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -12,6 +11,7 @@ from holdfast.base.errors import UsageError
 from holdfast.base.text import one_line
 from holdfast.config.places import SHARED_FOLDER
 from holdfast.workspace import git
+from holdfast.workspace.files import remove_tree
 from holdfast.workspace.snapshots import Snapshots
 
 _UNCONFIGURED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
@@ -23,18 +23,13 @@ def new_folder() -> Path:
     return Path(tempfile.mkdtemp(prefix=".holdfast-eval-")).resolve()
 
 
-def remove(folder: Path) -> None:
-    subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True, check=False)  # builds leave read-only ones
-    shutil.rmtree(folder, ignore_errors=True)
-
-
 @contextmanager
 def scratch() -> Iterator[Path]:
     folder = new_folder()
     try:
         yield folder
     finally:
-        remove(folder)
+        remove_tree(folder)
 
 
 def make_template(repo: Path | str, ref: str | None, template: Path) -> None:

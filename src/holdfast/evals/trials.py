@@ -32,6 +32,7 @@ from holdfast.kernel.task import Task
 from holdfast.ledger.events import TaskStarted
 from holdfast.ledger.values import Contract, Tree
 from holdfast.workspace import git
+from holdfast.workspace.files import remove_tree
 
 COPY, STATE = "repo", "state"  # in a run's folder
 SETUP_SECONDS = 1800
@@ -85,7 +86,7 @@ class _Trial:
         run = run or Run(self._case, self._number, f"Its process crashed (exit status {self.process.exitcode}).")
         if keep and not run.passed:
             return replace(run, seconds=seconds, kept=str(self.folder))
-        copies.remove(self.folder)
+        remove_tree(self.folder)
         return replace(run, seconds=seconds)
 
     def end(self, deadline: float) -> None:
@@ -101,7 +102,7 @@ def _stop(trials: Sequence[_Trial]) -> None:
     deadline = time.monotonic() + GRACE_SECONDS
     for trial in trials:
         trial.end(deadline)
-        copies.remove(trial.folder)
+        remove_tree(trial.folder)
 
 
 @contextmanager
@@ -126,7 +127,7 @@ def _main(plan: Plan, number: int, carrier: Carrier, folder: Path, answer: Conne
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
         answer.send(_run(plan, number, carrier, folder))
     if (parent := multiprocessing.parent_process()) and not parent.is_alive():
-        copies.remove(folder)
+        remove_tree(folder)
 
 
 def _stop_with_parent() -> None:

@@ -20,6 +20,7 @@ from holdfast.kernel.project import MB, Project
 from holdfast.kernel.task import Observer, Task
 from holdfast.ledger.values import PlanStep
 from holdfast.workspace import git, sandbox
+from holdfast.workspace.files import remove_tree
 
 
 def run(
@@ -89,7 +90,7 @@ def collect(project: Project, observer: Observer) -> tuple[str, ...]:
                 _tidy(task, worktree, observer)
                 # Each has a whole copy of the files, which only `diff` still needs once the result is a commit.
                 if _is_verified(task) and not worktree.root.exists() and (room := room - its.snapshots.size()) < 0:
-                    sandbox.remove_tree(worktree.places.own / "snapshots")
+                    remove_tree(worktree.places.own / "snapshots")
         removed += [worktree.task] * (was_there and not worktree.root.exists())
     return tuple(removed)
 

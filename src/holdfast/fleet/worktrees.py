@@ -19,7 +19,7 @@ from holdfast.kernel.project import Project
 from holdfast.kernel.runners import PATIENCE
 from holdfast.kernel.task import Observer, Task
 from holdfast.workspace import git
-from holdfast.workspace.sandbox import remove_tree
+from holdfast.workspace.files import remove_tree
 
 # A task is held to these even where git ignores them.
 _INSTRUCTIONS = (SETTINGS_FILE, "AGENTS.md", "CLAUDE.md", ".claude/rules/**/*.md", f"{SHARED_FOLDER}/profile.md")

@@ -1,6 +1,8 @@
 """The workspace's files as text. No path leads out of it, by `..` or by a link."""
 
 import codecs
+import shutil
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,3 +73,10 @@ class Disk:
         except FileRefused:
             return None
         return self.view(file) if file else None
+
+
+def remove_tree(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():  # tests and Go leave read-only folders
+        subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
+        shutil.rmtree(folder, ignore_errors=True)

@@ -15,8 +15,9 @@ from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.base.files import locked_if_free
 from holdfast.config.places import origin_of
 from holdfast.config.settings import SandboxSettings
-from holdfast.workspace import places
-from holdfast.workspace.places import RUN, TMP, real, within
+from holdfast.workspace import machine
+from holdfast.workspace.files import remove_tree
+from holdfast.workspace.machine import RUN, TMP, real, within
 
 # Not /tmp itself, where names that tools reuse (pytest-of-USER) may be taken by the machine's read-only entries.
 TMPDIR = RUN / "tmp"
@@ -43,7 +44,7 @@ class Sandbox:
     def __init__(self, root: Path, settings: SandboxSettings, *, hidden: Sequence[Path], cache: Path) -> None:
         """`hidden` is Holdfast's state. `cache` is a private folder that backs /tmp and the tools' caches."""
         self._root, self._cache, self._network = real(root), real(cache), settings.network
-        self._state = places.outermost(map(real, [*hidden, cache]))
+        self._state = machine.outermost(map(real, [*hidden, cache]))
         self._writable = self._resolve(settings.writable)
         self._readable = self._resolve(settings.readable)
         self._sockets = self._resolve(settings.sockets)
@@ -109,9 +110,9 @@ class Sandbox:
         for path in paths:
             if not os.path.exists(path) or within(path, [self._root, *self._opened()]):
                 continue
-            if places.is_socket(path):
+            if machine.is_socket(path):
                 return f"The sandbox hides the socket {path}; to reach it, add it to `sandbox.sockets`."
-            if within(path, places.credentials()) or (_NOT_FOUND.search(line) and self._left_out(path)):
+            if within(path, machine.credentials()) or (_NOT_FOUND.search(line) and self._left_out(path)):
                 return f"The sandbox hides {path}; to show it, add it to `sandbox.readable`."
         return None
 
@@ -126,9 +127,9 @@ class Sandbox:
 
     def _from_outside(self) -> list[Path]:
         """What stays visible of the machine's /tmp and /run."""
-        needed = [self._root, *places.programs(), *(places.resolver_files() if self._network else ())]
+        needed = [self._root, *machine.programs(), *(machine.resolver_files() if self._network else ())]
         needed += [real(path) for path in needed]
-        shown = [*places.shown_from_run(needed), *places.shown_from_tmp(needed)]
+        shown = [*machine.shown_from_run(needed), *machine.shown_from_tmp(needed)]
         return [path for path in shown if not within(path, [self._root, *self._opened()])]
 
     def _mounts(self, storage: Path, overlays: bool) -> Mounts:
@@ -148,14 +149,14 @@ class Sandbox:
         mounts |= _show(self._shown)
         mounts |= self._cache_mounts(storage, overlays)
         git_is_open = real(self._root / ".git") in self._writable
-        mounts |= _bind("--bind" if git_is_open else "--ro-bind", places.git_folders(self._root))
-        mounts |= hide(places.credentials())
+        mounts |= _bind("--bind" if git_is_open else "--ro-bind", machine.git_folders(self._root))
+        mounts |= hide(machine.credentials())
         mounts |= _bind("--ro-bind-try", [*self._readable, *self._sockets])
         mounts |= _bind("--bind", [self._root, *map(_ensure, self._writable)])
         mounts |= hide(self._state)
         mounts |= self._stand_in(mounts)
         open_to_sockets = [self._root, *self._sockets]
-        exposed = [path for path in places.bound_sockets() if _shows(mounts, path)]
+        exposed = [path for path in machine.bound_sockets() if _shows(mounts, path)]
         return mounts | hide([path for path in exposed if not within(path, open_to_sockets)])
 
     def _stand_in(self, mounts: Mounts) -> Mounts:
@@ -166,7 +167,7 @@ class Sandbox:
         origin = origin_of(self._root)
         if not origin or not origin.is_dir() or origin in self._opened():
             return {}
-        shown = _show([path for path in places.borrowed(origin, self._root) if path not in mounts])
+        shown = _show([path for path in machine.borrowed(origin, self._root) if path not in mounts])
         kept = {*shown, *(path for path in mounts if origin in path.parents)}
 
         def links(folder: Path, twin: Path) -> Iterator[tuple[Path, list[str | Path]]]:
@@ -183,7 +184,7 @@ class Sandbox:
     def _cache_mounts(self, storage: Path, overlays: bool) -> Mounts:
         """Writes go to a private layer, so no command can poison what the user's own builds read."""
         mounts: Mounts = {}
-        for path in places.tool_caches(downloads=self._network):
+        for path in machine.tool_caches(downloads=self._network):
             if within(path, [self._root, *self._writable]):
                 continue
             with suppress(OSError):  # where the tool could not make its cache either
@@ -261,10 +262,3 @@ def _ensure(path: Path) -> Path:
         return path if path.exists() else _folder(path)
     except OSError as error:
         raise UsageError(f"`sandbox.writable` names {path}, which cannot be made ({error.strerror}).") from error
-
-
-def remove_tree(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():  # tests and Go leave read-only folders
-        subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
-        shutil.rmtree(folder, ignore_errors=True)

@@ -21,7 +21,7 @@ from holdfast.ledger import events as ev
 from holdfast.ledger.cache import load_state
 from holdfast.ledger.values import Contract, Tree
 from holdfast.workspace import git
-from holdfast.workspace.sandbox import remove_tree
+from holdfast.workspace.files import remove_tree
 
 
 class Desk:
