@@ -9,7 +9,7 @@ from holdfast.agent.configuration import hash_of, prompt_version, with_model
 from holdfast.base import records
 from holdfast.base.errors import UsageError
 from holdfast.base.secrets import unmask
-from holdfast.config.load import load_settings
+from holdfast.config.load import CONTRACT_TABLES, load_settings
 from holdfast.config.settings import ModelSettings, Routes, SandboxSettings, Settings
 from holdfast.kernel.commands import Approve, needs_approval
 from holdfast.kernel.project import Project
@@ -41,15 +41,15 @@ class Arrangement:
 
 
 def for_new_task(project: Project, flags: Flags) -> Arrangement:
-    agents = _agents(flags)
-    settings = _settings(project, flags, agents, ("check", "task", "sandbox"))
+    agents = agents_in(flags)
+    settings = _settings(project, flags, agents, CONTRACT_TABLES)
     canary = None if _chooses(flags) else Canary.of(project, settings)
     return Arrangement(canary.next_settings() if canary else settings, agents, canary)
 
 
 def for_resumed(task: Task, flags: Flags) -> Arrangement:
     """Unless flags say otherwise, a task goes on with the clients or models and the prompt budget that it last had."""
-    project, last, agents = task.project, task.state.run, _agents(flags)
+    project, last, agents = task.project, task.state.run, agents_in(flags)
     _require_same_contract(task, flags)
     own = {table: dict(flags.get(table, {})) for table in ("model", "budget")}
     if last and last.canary and not _chooses(flags) and (found := _in_trial(task, own, last)):
@@ -80,7 +80,7 @@ def _chooses(flags: Flags) -> bool:
     return bool(flags.get("agents") or any(flags.get("model", {}).values()) or flags.get("budget", {}).get("prompt"))
 
 
-def _agents(flags: Flags) -> tuple[str, ...]:
+def agents_in(flags: Flags) -> tuple[str, ...]:
     agents = tuple(flags.get("agents") or ())
     if agents and flags.get("model", {}).get("use"):
         raise UsageError(
@@ -98,11 +98,18 @@ def _require_same_contract(task: Task, flags: Flags) -> None:
 
 
 def _settings(project: Project, flags: Flags, agents: Sequence[str], using: Sequence[str]) -> Settings:
-    using = (*using, "telemetry", "alerts", *["model"] * (not agents), *["canary"] * (not _chooses(flags)))
-    settings = load_settings(project.places, {**flags, "agents": None}, using=using)
-    if agents:
-        return replace(settings, model=ModelSettings())
-    if flags.get("model", {}).get("use"):  # the models that the user names do all the work
-        routes = records.load(Routes, flags["model"].get("routes", {}))
-        settings = replace(settings, model=replace(settings.model, routes=routes))
-    return with_model(settings)
+    using = [*using, "telemetry", "alerts"]
+    if not agents:
+        using.append("model")
+    if not _chooses(flags):
+        using.append("canary")
+    settings = load_settings(project.places, flags, using=using)
+    return replace(settings, model=ModelSettings()) if agents else with_model(as_named(settings, flags))
+
+
+def as_named(settings: Settings, flags: Flags) -> Settings:
+    """The models that the user names do all the work, so the configured routes give way."""
+    named = flags.get("model", {})
+    if not named.get("use"):
+        return settings
+    return replace(settings, model=replace(settings.model, routes=records.load(Routes, named.get("routes", {}))))

@@ -17,10 +17,12 @@ from holdfast.config.settings import FORMAT_VERSION, Settings
 
 Data = dict[str, Any]
 
+CONTRACT_TABLES = ("check", "task", "sandbox")  # what a new task is held to
+
 
 def load_settings(places: Places, flags: Mapping[str, Any] | None = None, *, using: Collection[str] = ()) -> Settings:
     """`flags` is shaped like the file. The tables named in `using` will be acted on, so they must be trusted."""
-    flags = _without_unset(flags or {})
+    flags = _without_unset({**(flags or {}), "agents": None})  # which is a flag, but no setting
     user = read_settings(user_settings_file())
     repository = read_settings(places.root / SETTINGS_FILE) if places.has_settings else {}
     trust.require(places, repository, [key for key in trust.sensitive(repository) if _in_force(key, flags, using)])

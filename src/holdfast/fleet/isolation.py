@@ -9,7 +9,7 @@ from holdfast.agent import runner
 from holdfast.agent.runner import Invocation
 from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.base.text import listing
-from holdfast.config.load import load_settings
+from holdfast.config.load import CONTRACT_TABLES, load_settings
 from holdfast.config.places import SHARED_FOLDER
 from holdfast.config.settings import Check, SandboxSettings, Settings
 from holdfast.fleet import leaks
@@ -28,8 +28,7 @@ def run(
 ) -> views.Report:
     """As `runner.run`, but the project's files are only read."""
     _require_repository(project)
-    flags = {**invocation.flags, "agents": None}
-    settings = load_settings(project.places, flags, using=("isolate", "check", "task", "sandbox"))
+    settings = load_settings(project.places, invocation.flags, using=("isolate", *CONTRACT_TABLES))
     worktree = Worktree(project, invocation.id or tasks.new_id())
     with worktree.held():
         if tasks.has_started(project, worktree.task):

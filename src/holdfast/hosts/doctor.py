@@ -20,7 +20,7 @@ from typing import Any, Literal
 
 from holdfast.base.errors import Damaged, HoldfastError
 from holdfast.base.text import one_line, plural
-from holdfast.config.load import load_settings
+from holdfast.config.load import CONTRACT_TABLES, load_settings
 from holdfast.config.places import Places
 from holdfast.hosts import faults
 from holdfast.hosts.install import changes
@@ -84,7 +84,7 @@ def _state(places: Places) -> Iterator[Finding]:
 
 
 def _settings(places: Places) -> Iterator[Finding]:
-    settings = load_settings(places, using=("check", "task", "sandbox"))
+    settings = load_settings(places, using=CONTRACT_TABLES)
     if not settings.check:
         yield Finding("note", "settings", 'There are no checks, so "done" cannot be verified.', "holdfast init")
     else:

@@ -13,7 +13,7 @@ from typing import Any
 
 from holdfast.base.errors import UsageError
 from holdfast.base.files import is_leftover
-from holdfast.config.load import load_settings
+from holdfast.config.load import CONTRACT_TABLES, load_settings
 from holdfast.config.places import origin_of
 from holdfast.config.settings import SandboxSettings, Settings
 from holdfast.kernel import relocation
@@ -41,7 +41,7 @@ def contract_of(settings: Settings) -> Contract:
 
 def configured(project: Project, flags: Mapping[str, Any] | None = None) -> Contract:
     """The contract that the settings give. They must be valid and trusted."""
-    return contract_of(load_settings(project.places, flags, using=("check", "task", "sandbox")))
+    return contract_of(load_settings(project.places, flags, using=CONTRACT_TABLES))
 
 
 def usable_contract(project: Project) -> tuple[Contract, str]:

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from holdfast.agent.arrangement import agents_in, as_named
 from holdfast.agent.configuration import with_model
 from holdfast.base import records
 from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.base.files import locked_if_free, write_atomically
 from holdfast.base.text import listing, one_line
-from holdfast.config.load import load_settings
-from holdfast.config.settings import FleetSettings, ModelSettings, Routes, Settings
+from holdfast.config.load import CONTRACT_TABLES, load_settings
+from holdfast.config.settings import FleetSettings, ModelSettings
 from holdfast.fleet.commits import commit_files
 from holdfast.fleet.remote.board import Board
 from holdfast.fleet.remote.ticket import Request, Ticket, decode, encode
@@ -31,12 +31,11 @@ def request_of(
     """With the checks and rules as they are now. Secrets are masked, and one in a command is refused."""
     if not goal.strip():
         raise UsageError('The goal is empty. Say what is to be done: holdfast submit "GOAL".')
-    agents, named = tuple(flags.get("agents") or ()), flags.get("model", {})
-    if agents and named.get("use"):
-        raise UsageError("Give --agent or --model, not both.")
-    using = ("check", "task", "sandbox", "isolate", *["model"] * (not agents))
-    settings = load_settings(project.places, {**flags, "agents": None}, using=using)
-    model = ModelSettings() if agents else _model_of(settings, named)
+    agents, using = agents_in(flags), (*CONTRACT_TABLES, "isolate")
+    settings = as_named(load_settings(project.places, flags, using=using if agents else (*using, "model")), flags)
+    model = ModelSettings() if agents else settings.model
+    if model.use or model.routes.step:  # else the worker chooses
+        model = with_model(settings).model
     contract, setup = tasks.contract_of(settings), settings.isolate.setup
     request = Request(goal, contract, settings.budget, tuple(non_goals), tuple(steps), model, agents, setup)
     return masked(project, request)
@@ -51,13 +50,6 @@ def masked(project: Project, request: Request) -> Request:
                 "Take it out of the command, and set it in the workers' environment."
             )
     return records.load(Request, project.masker.mask_data(records.dump(request)))
-
-
-def _model_of(settings: Settings, named: Mapping[str, Any]) -> ModelSettings:
-    model = settings.model
-    if named.get("use"):  # the models that the user names do all the work
-        model = replace(model, routes=records.load(Routes, named.get("routes", {})))
-    return with_model(replace(settings, model=model)).model if model.use or model.routes.step else model
 
 
 def starting_commit(project: Project) -> str:
