@@ -30,7 +30,7 @@ def set_up(root: Path, settings: Settings, observer: Observer) -> None:
 
         with Shell(root, sandbox=None) as shell:
             exit = shell.run(command, keep, timeout=TIMEOUT)
-        if not (exit.code or exit.timed_out or exit.flooded):
+        if not exit.failed:
             return
         output.seek(0)
         diagnosis = diagnose(output, command=command, exit_code=exit.code or 1, max_chars=DIAGNOSIS_CHARS)

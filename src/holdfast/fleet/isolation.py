@@ -88,9 +88,10 @@ def collect(project: Project, observer: Observer) -> tuple[str, ...]:
                 _commit_if_due(task, worktree, observer)
                 _tidy(task, worktree, observer)
                 # Each has a whole copy of the files, which only `diff` still needs once the result is a commit.
-                if _is_verified(task) and not worktree.root.exists() and (room := room - its.snapshots.size()) < 0:
+                if task.state.verified and not worktree.root.exists() and (room := room - its.snapshots.size()) < 0:
                     remove_tree(worktree.places.own / "snapshots")
-        removed += [worktree.task] * (was_there and not worktree.root.exists())
+        if was_there and not worktree.root.exists():
+            removed.append(worktree.task)
     return tuple(removed)
 
 
@@ -126,13 +127,9 @@ def _set_up_settings(task: Task, project: Project) -> Settings:
     return load_settings(project.places.beside(task.project.checkout), using=("isolate",))
 
 
-def _is_verified(task: Task) -> bool:
-    return task.state.ended is not None and task.state.ended.status == "verified"
-
-
 def _awaits_commit(task: Task, worktree: Worktree) -> bool:
     """A missing branch is no sign of that: the user may have deleted it."""
-    return _is_verified(task) and git.resolve(worktree.checkout, worktree.start_ref) is not None
+    return task.state.verified and git.resolve(worktree.checkout, worktree.start_ref) is not None
 
 
 def _settle(task: Task, worktree: Worktree, observer: Observer) -> Task:
@@ -173,7 +170,7 @@ def _unsaved(task: Task) -> str | None:
     if changes := snapshots.changes(state.files.digest, snapshots.take()):
         return f"{listing([change.path for change in changes])} changed after the task ended"
     own = {change.path for change in snapshots.changes(state.started.tree.digest, state.files.digest)}
-    if not _is_verified(task) and (large := sorted(own.intersection(snapshots.unsaved(state.files.digest)))):
+    if not task.state.verified and (large := sorted(own.intersection(snapshots.unsaved(state.files.digest)))):
         return f"no snapshot holds {listing(large)}"
     if state.verdict and any(remark.kind == "uncovered" for remark in state.verdict.remarks):
         return "the agent wrote ignored files there"

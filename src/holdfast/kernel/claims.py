@@ -84,9 +84,7 @@ def _failing(task: Task, verdict: Verdict, final: bool, has_own_check: bool) -> 
     start = task.state.step_start
     assert start
     if final:
-        return [
-            result.name for result in checks.unmet(task, verdict.results) if result.outcome in ("failed", "timed_out")
-        ]
+        return [result.name for result in checks.unmet(task, verdict.results) if result.failed]
     if has_own_check:
         return []
     changes = task.contents(task.changes(start.digest), start.digest)

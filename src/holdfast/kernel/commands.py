@@ -42,21 +42,16 @@ class Outcome:
 
     @property
     def failed(self) -> bool:
-        return self.exit.code != 0 or self.exit.timed_out or self.exit.flooded
+        return self.exit.failed
 
     def report(self) -> str:
         """As the model reads it."""
-        status = f"exit {self.exit.code}"
-        if self.exit.timed_out or self.exit.flooded:
-            status = f"ended after {self.exit.seconds:.0f} s: " + (
-                "timed out" if self.exit.timed_out else "too much output"
-            )
-        more = (
-            ""
-            if self.diagnosis.complete
-            else f"; reduced from {self.diagnosis.lines} lines, `read {self.output}` for more"
-        )
-        return "\n".join(filter(None, [f"[{status}{more}]", self.diagnosis.text.rstrip("\n"), self.hint]))
+        exit, status = self.exit, f"exit {self.exit.code}"
+        if exit.timed_out or exit.flooded:
+            status = f"ended after {exit.seconds:.0f} s: {'timed out' if exit.timed_out else 'too much output'}"
+        if not self.diagnosis.complete:
+            status += f"; reduced from {self.diagnosis.lines} lines, `read {self.output}` for more"
+        return "\n".join(filter(None, [f"[{status}]", self.diagnosis.text.rstrip("\n"), self.hint]))
 
 
 class Commands:
@@ -150,8 +145,7 @@ class Commands:
         if self._approve and not self._approve(command):
             raise CommandRefused("Not run: the user declined this command.")
         self.look(task)
-        if is_risky(command):
-            task.checkpoint("risky", f"before `{one_line(command, 60)}`")
+        save_if_risky(task, command)
 
     def _outcome(self, task: Task, command: str, output: str, exit: Exit) -> Outcome:
         root = self._project.root
@@ -160,6 +154,13 @@ class Commands:
         diagnosis = diagnose_stored(self._project, task.id, command, output, exit.code, self.max_chars)
         hint = self.sandbox.explain(diagnosis.text) if self.sandbox and exit.code else None
         return Outcome(exit, output, diagnosis, task.state.files.digest, clip(hint or "", 400))
+
+
+def save_if_risky(task: Task, command: str) -> bool:
+    """Make a checkpoint before a command that can destroy work. Says whether it did."""
+    if risky := is_risky(command):
+        task.checkpoint("risky", f"before `{one_line(command, 60)}`")
+    return risky
 
 
 def ran_event(command: str, exit_code: int | None, output: str, diagnosis: Diagnosis) -> Ran:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from holdfast.base.text import one_line
 from holdfast.context.budget import OUTPUT_CHARS
 from holdfast.diagnostics.commands import is_answer
-from holdfast.kernel.commands import diagnose_stored, ran_event
+from holdfast.kernel.commands import diagnose_stored, ran_event, save_if_risky
 from holdfast.kernel.glance import is_plain_look
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
@@ -65,9 +65,9 @@ def prepare(task: Task, command: str | None) -> None:
         from holdfast.kernel.conversation_stop import take_baseline  # slow to import, and most hooks run no check
 
         take_baseline(task)
-    if command is not None and is_risky(command):
-        task.checkpoint("risky", f"before `{one_line(command, 60)}`")
-    elif not (state.requests and state.requests[-1].paths) and state.checkpointed != state.files.digest:
+    if command is not None and save_if_risky(task, command):
+        return
+    if not (state.requests and state.requests[-1].paths) and state.checkpointed != state.files.digest:
         task.checkpoint("request", f"before: {one_line(state.goal, 60)}")
 
 
@@ -143,6 +143,5 @@ def store_output(task: Task, command: str, output: str, exit_code: int | None) -
     closing = f"\n[all of it: holdfast show {writer.id}]"
     diagnosis = diagnose_stored(task.project, task.id, command, writer.id, exit_code, OUTPUT_CHARS - len(closing))
     reduce = len(output) > OUTPUT_CHARS and not diagnosis.complete and not is_answer(command)
-    return ran_event(command, exit_code, writer.id, diagnosis), diagnosis.text.rstrip(
-        "\n"
-    ) + closing if reduce else None
+    reduced = diagnosis.text.rstrip("\n") + closing if reduce else None
+    return ran_event(command, exit_code, writer.id, diagnosis), reduced

@@ -88,7 +88,7 @@ def _finished(task: Task, results: Sequence[CheckResult]) -> tuple[CheckResult, 
 def _is_the_agents(task: Task, result: CheckResult) -> bool:
     """Whether the failure is new, and not likely to come from what someone else changed meanwhile."""
     state, before = task.state, checks.baseline_of(task, result.name)
-    if result.outcome not in ("failed", "timed_out") or (before and not regressed(before, result)):
+    if not result.failed or (before and not regressed(before, result)):
         return False
     if all(seq < (state.best.seq if state.best else state.settled) for seq in state.files.foreign.values()):
         return True

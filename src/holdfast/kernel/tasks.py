@@ -154,7 +154,7 @@ def find_listener(project: Project, id: str | None) -> Task:
 
 
 def require_unverified(task: Task) -> Task:
-    if task.state.ended and task.state.ended.status == "verified":
+    if task.state.verified:
         raise UsageError(
             f'Task {task.id} is verified, so nothing is left to do. Start another with `holdfast run "GOAL"`.'
         )

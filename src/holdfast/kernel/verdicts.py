@@ -72,7 +72,7 @@ def reach_verdict(task: Task, commands: Commands, scope: checks.Scope, claimed: 
 def status_of(task: Task, verdict: Verdict) -> tuple[Status, str]:
     """What a verdict on all the checks amounts to, and why."""
     unmet = checks.unmet(task, verdict.results)
-    failed = [result.name for result in unmet if result.outcome in ("failed", "timed_out")]
+    failed = [result.name for result in unmet if result.failed]
     if verdict.violations:
         return "failed", "The changes break a rule, or are not what was claimed."
     if failed:

@@ -197,6 +197,10 @@ class State:
         return self.started.contract
 
     @property
+    def verified(self) -> bool:
+        return self.ended is not None and self.ended.status == "verified"
+
+    @property
     def finished(self) -> bool:
         return self.ended is not None and self.ended.status in ("verified", "failed", "unverified")
 

@@ -159,6 +159,11 @@ class CheckResult:
     remark: str = ""
 
     @property
+    def failed(self) -> bool:
+        """A check that flakes or changes files has neither passed nor failed."""
+        return self.outcome in ("failed", "timed_out")
+
+    @property
     def passed(self) -> bool:
         return self.outcome == "passed"
 

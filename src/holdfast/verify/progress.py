@@ -23,7 +23,7 @@ def satisfies(check: Check, result: CheckResult, baseline: CheckResult | None) -
 
 def regressed(before: CheckResult | None, now: CheckResult, changes: Sequence[FileChange] = ()) -> bool:
     """Whether something that passed then fails now. A test that `changes` added did not pass then."""
-    if before is None or now.outcome not in ("failed", "timed_out"):
+    if before is None or not now.failed:
         return False
     fresh = [failure for failure in now.failures if failure.key not in _keys(before)]
     if before.passed and not fresh:

@@ -31,12 +31,17 @@ Sink = Callable[[bytes], None]
 
 @dataclass(frozen=True)
 class Exit:
-    """`code` is 128+N after signal N. A command that was ended can exit 0: a pass needs both flags off too."""
+    """`code` is 128+N after signal N."""
 
     code: int
     seconds: float
     timed_out: bool = False
     flooded: bool = False  # ended for printing more than OUTPUT_LIMIT
+
+    @property
+    def failed(self) -> bool:
+        """A command that was ended can still exit 0."""
+        return self.code != 0 or self.timed_out or self.flooded
 
 
 class Job:
