@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from holdfast.kernel import first_snapshot
-from holdfast.kernel.conversation import Edit, open_conversation
+from holdfast.kernel.conversation import open_conversation
+from holdfast.kernel.conversation_calls import Edit
 from holdfast.kernel.glance import glance, is_plain_look
 from holdfast.kernel.project import Project
 from support.box import BUGGY, CHECK, FIX, FIXED, TESTS, done

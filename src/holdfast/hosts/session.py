@@ -63,7 +63,7 @@ class Session(ExitStack):
         return self.kernel.after_command(call, command, output, exit_code)
 
     def before_edit(self, call: str, edits: Edits) -> Answer:
-        from holdfast.kernel.conversation import Edit
+        from holdfast.kernel.conversation_calls import Edit
 
         return self.kernel.before_edit(call, [Edit(self._absolute(path), old, new) for path, old, new in edits])
 

@@ -124,9 +124,8 @@ def _failures(task: Task, outcome: Outcome) -> Iterator[Failure]:
         seen[item.key] += 1
         file = item.file and item.file.removeprefix(f"{task.project.root}/")
         if seen[item.key] == 1 or not item.test:
-            yield Failure(
-                item.key + f" #{seen[item.key]}" * (seen[item.key] > 1), clip(item.message, 300), file, item.line
-            )
+            key = item.key if seen[item.key] == 1 else f"{item.key} #{seen[item.key]}"
+            yield Failure(key, clip(item.message, 300), file, item.line)
 
 
 def _note_changes(result: CheckResult, first: list[str] | None, again: list[str] | None) -> CheckResult:

@@ -113,8 +113,10 @@ def _record(task: Task, judged: ev.Judged, final: bool) -> None:
             task.record(judged, *tasks.ending(task, *_conclusion(task, judged.verdict)))
     elif judged.accepted:
         task.record(judged, ev.Checkpointed(tree, "step", state.plan[0].title))
+    elif judged.progress:
+        task.record(judged, ev.Checkpointed(tree, "progress"))
     else:
-        task.record(judged, *[ev.Checkpointed(tree, "progress")] * judged.progress)
+        task.record(judged)
 
 
 def _conclusion(task: Task, verdict: Verdict) -> tuple[Status, str]:

@@ -26,8 +26,6 @@ from holdfast.ledger.state import WEIGHED
 from holdfast.ledger.values import Contract, Tree
 from holdfast.verify import loops
 
-__all__ = ["Answer", "Conversation", "Edit", "attended", "open_conversation"]
-
 SUPERVISED = "HOLDFAST_SUPERVISED"
 ATTENDED = "attended"  # the file that names the task of the conversation that last acted
 ADVICE_SHARE = 0.6

@@ -116,7 +116,9 @@ def _block(problems: Sequence[str], broken: Sequence[CheckResult], verdict: Verd
     lines += [f"- {one_line(problem, 300)}" for problem in problems[:8]]
     for result in broken:
         lines += [f"- {describe_result(result)}", fenced(clip(result.diagnosis, 4000 // len(broken)))]
-    return "\n".join(lines + [f"Not run: {listing(verdict.not_run)}."] * bool(verdict.not_run))
+    if verdict.not_run:
+        lines.append(f"Not run: {listing(verdict.not_run)}.")
+    return "\n".join(lines)
 
 
 def _conclusion(task: Task, verdict: Verdict) -> tuple[Status, str]:

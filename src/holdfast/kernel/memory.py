@@ -152,13 +152,14 @@ def cleaned(project: Project, draft: Draft) -> Draft:
     return Draft(**values)
 
 
-def anchored(project: Project, draft: Draft) -> Draft:
+def anchored(project: Project, draft: Draft, anchors: Anchors | None = None) -> Draft:
     """With what it is about named from the root, and fingerprinted if it exists."""
     if not draft.about:
         return draft
     path, mark, symbol = draft.about.partition("::")
     about = project.disk.relative(path) + (mark + symbol if symbol else "")
-    return replace(draft, about=about, fingerprint=draft.fingerprint or Anchors(project.root).fingerprint(about))
+    fingerprint = draft.fingerprint or (anchors or Anchors(project.root)).fingerprint(about)
+    return replace(draft, about=about, fingerprint=fingerprint)
 
 
 def _named(facts: Facts, name: str) -> list[Fact]:

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.base.files import write_atomically
 from holdfast.base.text import read_user_file
 from holdfast.config.places import SHARED_FOLDER
-from holdfast.kernel.memory import cleaned, open_facts
+from holdfast.kernel.memory import anchored, cleaned, open_facts
 from holdfast.kernel.project import Project
 from holdfast.ledger.purge import purge_records
 from holdfast.memory import conflicts, database, embeddings, exchange, statements
@@ -109,10 +109,6 @@ def embed(project: Project, track: Callable[[Sequence[int]], Iterable[int]] = it
 
 def _prepared(project: Project, anchors: Anchors, draft: Draft, name: str) -> Draft:
     try:
-        if draft.about:
-            path, mark, symbol = draft.about.partition("::")
-            about = project.disk.relative(path) + mark + symbol
-            draft = replace(draft, about=about, fingerprint=draft.fingerprint or anchors.fingerprint(about))
-        return cleaned(project, draft)
+        return cleaned(project, anchored(project, draft, anchors))
     except HoldfastError as error:
         raise UsageError(f"{name}, the fact {draft.text[:40]!r}: {error} Nothing was stored.") from error

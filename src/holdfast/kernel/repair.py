@@ -56,9 +56,8 @@ def repair(places: Places) -> Iterator[str]:
             _heal(places, store.file.path.parent)
         with closing(store.file.look()) as db:
             saved = plural(db.execute(f"SELECT count(*) FROM {store.table}").fetchone()[0], store.noun)
-        yield f"The {store.file.name} was damaged ({cause}). Saved {saved}." + f" Its remains are in {kept}." * bool(
-            kept
-        )
+        remains = f" Its remains are in {kept}." if kept else ""
+        yield f"The {store.file.name} was damaged ({cause}). Saved {saved}.{remains}"
     for vault, _ in _damaged_vaults(places):
         kept = vault.rename(vault.with_suffix(".damaged"))
         yield f"The credentials in the checks of task {vault.stem} were damaged. Their remains are in {kept}."

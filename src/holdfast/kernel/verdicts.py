@@ -156,7 +156,10 @@ def _with_results(task: Task, verdict: Verdict, results: tuple[CheckResult, ...]
             # Tests that were removed with leave explain a lower count, but never a count of none.
             excused = excuses and result.counts and result.counts.passed and not result.counts.failed
             for finding in compare_counts(result.name, before.counts if before else None, result.counts):
-                (remarks if excused else findings).append(excuse(finding, excuses[0]) if excused else finding)
+                if excused:
+                    remarks.append(excuse(finding, excuses[0]))
+                else:
+                    findings.append(finding)
     return replace(verdict, results=results, findings=tuple(findings), remarks=tuple(remarks))
 
 

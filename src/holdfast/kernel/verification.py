@@ -12,7 +12,7 @@ from holdfast.config.places import SETTINGS_FILE, SHARED_FOLDER
 from holdfast.kernel import rollbacks, tasks
 from holdfast.kernel.commands import Approve, open_commands
 from holdfast.kernel.project import Project
-from holdfast.kernel.task import Observer, Task, require_accepted
+from holdfast.kernel.task import Task, require_accepted
 from holdfast.kernel.verdicts import reach_verdict, status_of
 from holdfast.ledger import events as ev
 from holdfast.ledger.fold.imports import UNCONFIRMED
@@ -36,16 +36,13 @@ def verify(
     flags: Mapping[str, Any] | None = None,
     base: str | None = None,
     approve: Approve | None = None,
-    observer: Observer | None = None,
 ) -> Verification:
     """Run every check on the files as they are: a task's frozen checks where one is at hand, else the configured."""
     flags = flags or {}
     with project.exclusive():
-        task = None if base or flags.get("check") else _task_at_hand(project, id, observer)
+        task = None if base or flags.get("check") else _task_at_hand(project, id)
         if task is None:
-            task = tasks.unrecorded(
-                project, ev.TaskStarted("", tasks.configured(project, flags), project.tree()), observer
-            )
+            task = tasks.unrecorded(project, ev.TaskStarted("", tasks.configured(project, flags), project.tree()))
         require_accepted(task)
         completed = rollbacks.complete_rollback(task)
         unconfirmed = task.state.files.digest if task.state.ended == UNCONFIRMED else None
@@ -60,16 +57,16 @@ def verify(
         if completed:
             verdict = replace(verdict, remarks=(Finding("rollback", "", completed), *verdict.remarks))
         status, reason = status_of(task, verdict)
-        confirms = status == "verified" and verdict.tree.digest == unconfirmed
-        project.ledger.append(task.id, ev.Checked("request", verdict), *[ev.Confirmed(reason)] * confirms)
+        confirmed = [ev.Confirmed(reason)] if status == "verified" and verdict.tree.digest == unconfirmed else []
+        project.ledger.append(task.id, ev.Checked("request", verdict), *confirmed)
         return Verification(status, reason, task.id or None, verdict)
 
 
-def _task_at_hand(project: Project, id: str | None, observer: Observer | None) -> Task | None:
+def _task_at_hand(project: Project, id: str | None) -> Task | None:
     """The latest task, unless it has no checks, or is over and the configured checks have taken its place."""
     if not id and not next(tasks.ids(project), None):
         return None
-    task = tasks.find(project, id, observer, dry=True)
+    task = tasks.find(project, id, dry=True)
     left_behind = task.state.finished and task.state.files.digest != project.snapshots.take()
     replaced = (left_behind or not task.state.contract.checks) and not id and load_settings(project.places).check
     return None if replaced else task
