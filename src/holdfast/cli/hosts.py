@@ -11,7 +11,7 @@ from holdfast.base.errors import UsageError
 from holdfast.cli.common import F, json_option, show
 from holdfast.config.places import locate
 from holdfast.hosts.install import changes as changing
-from holdfast.hosts.install.changes import Change
+from holdfast.hosts.install.changes import Rewrite
 from holdfast.hosts.install.targets import HOOKED, HOSTS, NEXT_STEP
 
 _VERBS = {"create": "Created", "update": "Updated", "delete": "Deleted"}
@@ -59,7 +59,7 @@ def uninstall(host: str, scope: str, user: bool, dry_run: bool, as_json: bool) -
     _make(changes, dry_run, as_json, f"Holdfast is not in {host}'s settings of {scope} scope.", [])
 
 
-def _make(changes: Sequence[Change], dry_run: bool, as_json: bool, if_none: str, notes: list[str]) -> None:
+def _make(changes: Sequence[Rewrite], dry_run: bool, as_json: bool, if_none: str, notes: list[str]) -> None:
     if not dry_run:
         changing.apply(changes)
     real = [change for change in changes if change.action != "unchanged"]
@@ -68,7 +68,7 @@ def _make(changes: Sequence[Change], dry_run: bool, as_json: bool, if_none: str,
     show(as_json, {"dry_run": dry_run, "files": files, "notes": notes}, "\n".join([*(lines or [if_none]), *notes]))
 
 
-def _preview(change: Change) -> str:
+def _preview(change: Rewrite) -> str:
     before, after = ((text or "").splitlines() for text in (change.before, change.after))
     diff = [line for line in list(difflib.unified_diff(before, after, n=0))[2:] if line[0] != "@"]
     return "\n".join([f"Would {change.action} {change.path}:", *diff])
@@ -91,7 +91,7 @@ def doctor(hosts: tuple[str, ...], forget_faults: bool, repair: bool, adopt: Pat
     HOST is claude, codex, gemini, cursor or vscode. Default: those that Holdfast is installed in. Exits 1 on a problem.
     """
     from holdfast.hosts import faults
-    from holdfast.hosts.doctor import Finding, examine
+    from holdfast.hosts.doctor import Observation, examine
     from holdfast.kernel import repair as repairing
 
     if forget_faults:
@@ -99,7 +99,7 @@ def doctor(hosts: tuple[str, ...], forget_faults: bool, repair: bool, adopt: Pat
     places = locate()
     done = [repairing.adopt(places, adopt)] if adopt else []
     done += repairing.repair(places) if repair else ()
-    findings = [*(Finding("note", "state", text) for text in done), *examine(places, hosts)]
+    findings = [*(Observation("note", "state", text) for text in done), *examine(places, hosts)]
     healthy = all(finding.level != "problem" for finding in findings)
     lines = [f"{f.level:8}{f.subject}: {f.text}" + (f"\n{'':8}Fix: {f.fix}" if f.fix else "") for f in findings]
     show(as_json, {"ok": healthy, "findings": findings}, "\n".join(lines))

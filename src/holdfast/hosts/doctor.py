@@ -42,68 +42,70 @@ _INITIALIZE = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class Observation:
     level: Literal["ok", "note", "problem"]
     subject: str
     text: str
     fix: str = ""
 
 
-def examine(places: Places, hosts: tuple[str, ...] = ()) -> list[Finding]:
+def examine(places: Places, hosts: tuple[str, ...] = ()) -> list[Observation]:
     """Without `hosts`, those that Holdfast is installed in."""
     found = [*_guarded("state", _state(places)), *_guarded("settings", _settings(places))]
     of_hosts = [f for host in hosts or HOSTS for f in _guarded(host, _host(places, host, required=bool(hosts)))]
-    nowhere = Finding("note", "hosts", "Holdfast is installed in no host.", f"holdfast install {'|'.join(HOSTS)}")
+    nowhere = Observation("note", "hosts", "Holdfast is installed in no host.", f"holdfast install {'|'.join(HOSTS)}")
     return [*found, *_programs(), *(of_hosts or [nowhere]), *_faults(places)]
 
 
-def _guarded(subject: str, findings: Iterator[Finding]) -> Iterator[Finding]:
+def _guarded(subject: str, findings: Iterator[Observation]) -> Iterator[Observation]:
     try:
         yield from findings
     except (HoldfastError, OSError, sqlite3.Error) as error:
-        yield Finding("problem", subject, str(error))
+        yield Observation("problem", subject, str(error))
 
 
-def _state(places: Places) -> Iterator[Finding]:
+def _state(places: Places) -> Iterator[Observation]:
     with suppress(Damaged):  # told of below
-        relocation.follow(places)
+        relocation.match_state(places)
     if damage := repair.damage(places):
-        yield from (Finding("problem", "state", text) for text in damage)
+        yield from (Observation("problem", "state", text) for text in damage)
         return
     with Project(places.root) as project:
         project.ledger.file.require_writable()
         if not first_snapshot.is_ready(project, 20):
-            yield Finding(
+            yield Observation(
                 "note", "state", f"Changes cannot be undone or checked: {first_snapshot.why_not_ready(project)}"
             )
         else:
-            yield Finding("ok", "state", f"The ledger and snapshots work, in {places.home}.")
+            yield Observation("ok", "state", f"The ledger and snapshots work, in {places.home}.")
     for state, owner in islice(relocation.left_behind(places), _LEFT_SHOWN):
         fix = f"If this is that project: holdfast doctor --adopt {shlex.quote(owner.root)}"
-        yield Finding("note", "state", f"A folder that was at {owner.root} has left its state in {state}.", fix)
+        yield Observation("note", "state", f"A folder that was at {owner.root} has left its state in {state}.", fix)
 
 
-def _settings(places: Places) -> Iterator[Finding]:
+def _settings(places: Places) -> Iterator[Observation]:
     settings = load_settings(places, using=CONTRACT_TABLES)
     if not settings.check:
-        yield Finding("note", "settings", 'There are no checks, so "done" cannot be verified.', "holdfast init")
+        yield Observation("note", "settings", 'There are no checks, so "done" cannot be verified.', "holdfast init")
     else:
-        yield Finding(
+        yield Observation(
             "ok", "settings", f"{plural(len(settings.check), 'check')}, {plural(len(settings.rule), 'rule')}."
         )
         if settings.sandbox.enabled and (reason := sandbox.unavailable()):
-            yield Finding("note", "settings", f"Checks run unconfined: {reason}")
+            yield Observation("note", "settings", f"Checks run unconfined: {reason}")
 
 
-def _programs() -> Iterator[Finding]:
+def _programs() -> Iterator[Observation]:
     if not shutil.which("git"):
-        yield Finding("problem", "programs", "Snapshots need git, which is not on the PATH.", "Install git.")
+        yield Observation("problem", "programs", "Snapshots need git, which is not on the PATH.", "Install git.")
     if not shutil.which("holdfast"):
         fix = "Add its folder to the PATH."
-        yield Finding("note", "programs", "Agents and the plugin cannot run `holdfast`: it is not on the PATH.", fix)
+        yield Observation(
+            "note", "programs", "Agents and the plugin cannot run `holdfast`: it is not on the PATH.", fix
+        )
 
 
-def _host(places: Places, host: str, required: bool) -> Iterator[Finding]:
+def _host(places: Places, host: str, required: bool) -> Iterator[Observation]:
     scopes = {"project": places.root, "user": None} if places.root != Path.home().resolve() else {"user": None}
     data = {scope: [target.data() for target in targets(host, root)] for scope, root in scopes.items()}
     installed = [scope for scope in scopes if any(any(ours(settings)) for settings in data[scope])]
@@ -111,25 +113,25 @@ def _host(places: Places, host: str, required: bool) -> Iterator[Finding]:
     ways = [f"{scope} scope" for scope in installed] + ["the plugin"] * _has_plugin(everything)
     if not ways:
         if required:
-            yield Finding("problem", host, "Holdfast is not installed.", f"holdfast install {host}")
+            yield Observation("problem", host, "Holdfast is not installed.", f"holdfast install {host}")
         return
     problems = [*_switched_off(host, everything), *_prefix(host, everything)]
     if len(ways) > 1 and host in HOOKED:
         text = f"Installed twice ({' and '.join(ways)}), so things may be said and recorded twice."
-        problems.append(Finding("problem", host, text, f"holdfast uninstall {host} --scope {installed[0]}"))
+        problems.append(Observation("problem", host, text, f"holdfast uninstall {host} --scope {installed[0]}"))
     for scope in installed:
         problems += _installation(host, scope, scopes[scope])
-    yield from problems or [Finding("ok", host, f"Installed ({ways[0]}){', and it answers' * bool(installed)}.")]
+    yield from problems or [Observation("ok", host, f"Installed ({ways[0]}){', and it answers' * bool(installed)}.")]
     yield from _notes(places, host, everything)
 
 
-def _notes(places: Places, host: str, everything: list[Any]) -> Iterator[Finding]:
+def _notes(places: Places, host: str, everything: list[Any]) -> Iterator[Observation]:
     if host in HOOKED and not shutil.which(host):
-        yield Finding("note", host, f"`{host}` is not on the PATH.")
+        yield Observation("note", host, f"`{host}` is not on the PATH.")
     if host == "claude" and any(at(settings, ("sandbox", "enabled")) for settings in everything):
-        yield Finding("note", host, "In Claude Code's sandbox, the output of a failing command is not reduced.")
+        yield Observation("note", host, "In Claude Code's sandbox, the output of a failing command is not reduced.")
     if host == "codex" and not _codex_trusts_hooks(places, everything):
-        yield Finding("note", host, "Codex has no record that you trust these hooks.", NEXT_STEP[host])
+        yield Observation("note", host, "Codex has no record that you trust these hooks.", NEXT_STEP[host])
 
 
 def _has_plugin(everything: list[Any]) -> bool:
@@ -142,37 +144,41 @@ def _codex_trusts_hooks(places: Places, everything: list[Any]) -> bool:
     return any(name.startswith(files) for data in everything for name in at(data, ("hooks", "state")) or ())
 
 
-def _switched_off(host: str, everything: list[Any]) -> Iterator[Finding]:
+def _switched_off(host: str, everything: list[Any]) -> Iterator[Observation]:
     for keys, off in (
         (("disableAllHooks",), True),
         (("features", "hooks"), False),
         (("hooksConfig", "enabled"), False),
     ):
         if any(at(data, keys) is off for data in everything):
-            yield Finding("problem", host, f"The setting {'.'.join(keys)} switches hooks off.", "Take it out.")
+            yield Observation("problem", host, f"The setting {'.'.join(keys)} switches hooks off.", "Take it out.")
 
 
-def _prefix(host: str, everything: list[Any]) -> Iterator[Finding]:
+def _prefix(host: str, everything: list[Any]) -> Iterator[Observation]:
     for path in {at(data, SHELL_PREFIX) for data in everything if not is_foreign(data, SHELL_PREFIX)} - {None}:
         if not os.access(path, os.X_OK):
             text = f"The shell prefix {path} cannot be run, so every command in Claude Code fails."
-            yield Finding("problem", host, text, "holdfast install claude")
+            yield Observation("problem", host, text, "holdfast install claude")
         elif path == str(wrapper_file()) and wrapper_file().read_text() != changes.wrapper_text():
             text = "The shell prefix calls another copy of Holdfast; if that is gone, failing output is not reduced."
-            yield Finding("problem", host, text, "holdfast install claude")
+            yield Observation("problem", host, text, "holdfast install claude")
 
 
-def _installation(host: str, scope: str, root: Path | None) -> Iterator[Finding]:
+def _installation(host: str, scope: str, root: Path | None) -> Iterator[Observation]:
     """Runs only what an install would write now: a repository's settings could name any command."""
     fix = f"holdfast install {host} --scope {scope}"
     for target in changes.wanted(host, root)[0]:
         if not changes.is_current(target):
-            yield Finding("problem", host, f"{target.path} lacks entries, or has another Holdfast's.", fix)
+            yield Observation("problem", host, f"{target.path} lacks entries, or has another Holdfast's.", fix)
         for keys, value in target.entries:
             if keys[:2] == ("hooks", "SessionStart") and (error := _try_hook(value["hooks"][0]["command"])):
-                yield Finding("problem", host, f"The hook does not answer: {error}", "Install Holdfast itself again.")
+                yield Observation(
+                    "problem", host, f"The hook does not answer: {error}", "Install Holdfast itself again."
+                )
             if keys in SERVERS and (error := _try_server(value)):
-                yield Finding("problem", host, f"The MCP server does not answer: {error}", "Install Holdfast again.")
+                yield Observation(
+                    "problem", host, f"The MCP server does not answer: {error}", "Install Holdfast again."
+                )
 
 
 def _try_hook(command: str) -> str:
@@ -197,10 +203,10 @@ def _try_server(entry: dict[str, Any]) -> str:
         return "" if '"result"' in answer else one_line(answer + server.stderr.read()[-300:], 300) or "it is silent."
 
 
-def _faults(places: Places) -> Iterator[Finding]:
+def _faults(places: Places) -> Iterator[Observation]:
     here = [fault for fault in faults.recent() if Path(fault.folder).resolve().is_relative_to(places.root)]
     counts = Counter((fault.host, fault.cause) for fault in here)
     for key, fault in list({(fault.host, fault.cause): fault for fault in here}.items())[-10:]:
         when = f"{plural(counts[key], 'time')}, last on {datetime.fromtimestamp(fault.at):%Y-%m-%d %H:%M}"
         text = f"A hook failed ({fault.event}; {when}): {fault.cause} [{fault.where}]"
-        yield Finding("problem", fault.host, text, "Once its cause is mended: holdfast doctor --forget-faults")
+        yield Observation("problem", fault.host, text, "Once its cause is mended: holdfast doctor --forget-faults")

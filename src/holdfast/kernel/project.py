@@ -36,7 +36,7 @@ class Project:
         self.places = places = folder if isinstance(folder, Places) else locate(folder)
         self.root = places.root
         if not isinstance(folder, Places):
-            relocation.follow(places)
+            relocation.match_state(places)
         self.checkout = origin_of(self.root) or self.root  # where to ask git, since an isolated worktree may be gone
         self.held = False  # by `exclusive`
         self._others = ExitStack()

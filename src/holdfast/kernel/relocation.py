@@ -40,7 +40,7 @@ class Owner:
         return bool(self.born) and identity_of(folder) == (self.inode, self.born)
 
 
-def follow(places: Places) -> None:
+def match_state(places: Places) -> None:
     """See to it that the state at these places is this folder's. Where none can be written, it stays as it is."""
     if places.is_isolated:
         return

@@ -25,7 +25,7 @@ VERSION = 1
 
 
 @dataclass(frozen=True)
-class Change:
+class Rewrite:
     path: Path
     before: str | None  # None: there is no such file
     after: str | None
@@ -56,17 +56,17 @@ def wanted(host: str, root: Path | None) -> tuple[list[Target], list[str]]:
     return [replace(t, entries=tuple(e for e in t.entries if e[0] not in notes)) for t in own], list(notes.values())
 
 
-def plan_install(host: str, root: Path | None) -> tuple[list[Change], list[str]]:
+def plan_install(host: str, root: Path | None) -> tuple[list[Rewrite], list[str]]:
     if root == Path.home().resolve():
-        raise UsageError("This is your home folder. Change to a project, or pass `--scope user` for all projects.")
+        raise UsageError("This is your home folder. Rewrite to a project, or pass `--scope user` for all projects.")
     found, notes = wanted(host, root)
     changes = [_installing(target) for target in found]
     if any(keys == SHELL_PREFIX for target in found for keys, _ in target.entries):
-        changes.insert(0, Change(wrapper_file(), Target(wrapper_file(), ()).read(), wrapper_text()))
+        changes.insert(0, Rewrite(wrapper_file(), Target(wrapper_file(), ()).read(), wrapper_text()))
     return changes, notes
 
 
-def plan_uninstall(host: str, root: Path | None) -> list[Change]:
+def plan_uninstall(host: str, root: Path | None) -> list[Rewrite]:
     """The shell prefix's wrapper stays: a Claude Code that is running would fail every command without it."""
     return [_uninstalling(target) for target in targets(host, root)]
 
@@ -80,7 +80,7 @@ def is_current(target: Target) -> bool:
     return all(holds(data, entry) for entry in target.entries) and len(list(ours(data))) == len(target.entries)
 
 
-def apply(changes: Sequence[Change]) -> None:
+def apply(changes: Sequence[Rewrite]) -> None:
     for change in changes:
         if change.action != "unchanged":
             _write(change)
@@ -88,7 +88,7 @@ def apply(changes: Sequence[Change]) -> None:
             change.path.chmod(0o755)
 
 
-def _write(change: Change) -> None:
+def _write(change: Rewrite) -> None:
     path, receipt = change.path.resolve(), _receipt_file(change.path)  # a link to the user's dotfiles stays one
     if change.after is None:
         path.unlink()
@@ -104,15 +104,15 @@ def _write(change: Change) -> None:
         receipt.unlink(missing_ok=True)
 
 
-def _installing(target: Target) -> Change:
+def _installing(target: Target) -> Rewrite:
     if is_current(target):
-        return Change(target.path, target.read(), target.read())
+        return Rewrite(target.path, target.read(), target.read())
     undone, path = _uninstalling(target), target.path.resolve()
     if not target.entries:
         return undone
     made = sum(not place.exists() for place in (path, *path.parents)) or undone.made
     try:
-        return Change(target.path, undone.before, *_with_entries(target, undone.after or ""), made)
+        return Rewrite(target.path, undone.before, *_with_entries(target, undone.after or ""), made)
     except ValueError as error:
         raise target.unusable(error) from error
 
@@ -134,10 +134,10 @@ def _with_entries(target: Target, text: str) -> tuple[str, tuple[tuple[int, int]
     return text, tuple(spans)
 
 
-def _uninstalling(target: Target) -> Change:
+def _uninstalling(target: Target) -> Rewrite:
     before, receipt = target.read(), _receipt(target.path)
     if before is None or not any(ours(target.data())):
-        return Change(target.path, before, before)
+        return Rewrite(target.path, before, before)
     text, made = before, receipt.get("made", 0)
     try:
         if receipt.get("digest") == _digest(before):
@@ -148,7 +148,7 @@ def _uninstalling(target: Target) -> Change:
     except ValueError as error:
         raise target.unusable(error) from error
     is_empty = "".join(text.split()) in ("", "{}")
-    return Change(target.path, before, None if made and is_empty else text, made=made)
+    return Rewrite(target.path, before, None if made and is_empty else text, made=made)
 
 
 def _receipt(path: Path) -> dict[str, Any]:

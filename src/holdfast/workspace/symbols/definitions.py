@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from holdfast.workspace.symbols.languages import Language, language_of
-from holdfast.workspace.symbols.node import Node, digest, one_line
+from holdfast.workspace.symbols.node import Node, abridged, digest
 from holdfast.workspace.symbols.tree import DECORATOR, parse
 
 FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function", "lambda"}
@@ -150,7 +150,7 @@ def _signature(found: Definition) -> str:
     start = next((child for child in node.children if child.role != DECORATOR), node).span[0]
     text = node.source[start : body.span[0] if body else node.span[1]].decode(errors="replace")
     text = re.sub(r"\s(#|//) .*", "", text if body else text.partition("\n")[0])
-    return one_line(re.sub(r"(?<=\()\s+|,?\s+(?=\))", "", text), 200).rstrip(":;{ ")
+    return abridged(re.sub(r"(?<=\()\s+|,?\s+(?=\))", "", text), 200).rstrip(":;{ ")
 
 
 def _key_without(node: Node, hidden: list[Node]) -> bytes:

@@ -31,7 +31,7 @@ class Node:
     @property
     def brief(self) -> str:
         """The text on one short line, for a message."""
-        return one_line(self.text, 100)
+        return abridged(self.text, 100)
 
     def child(self, role: str) -> "Node | None":
         return next((child for child in self.children if child.role == role), None)
@@ -57,7 +57,7 @@ def digest(parts: Iterable[bytes]) -> bytes:
     return blake2b(b"\0".join(parts), digest_size=12).digest()
 
 
-def one_line(text: str, limit: int) -> str:
+def abridged(text: str, limit: int) -> str:
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 3] + "..."
 

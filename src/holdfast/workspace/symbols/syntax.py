@@ -6,7 +6,7 @@ import warnings
 
 from holdfast.workspace.symbols import protobuf
 from holdfast.workspace.symbols.languages import PROTOBUF, PYTHON, Language, language_of, raw_tree
-from holdfast.workspace.symbols.node import one_line, plain, text_of
+from holdfast.workspace.symbols.node import abridged, plain, text_of
 
 _JSON_WITH_COMMENTS = re.compile(r"(^|/)([tj]sconfig[^/]*|\.vscode/.*|\.?devcontainer|\.eslintrc|deno|biome)\.json$")
 
@@ -42,7 +42,7 @@ def _grammar_error(language: Language, source: bytes) -> str | None:
         return None
     while inner := next((child for child in node.children if child.has_error), None):
         node = inner
-    near = one_line(text_of(node.text).partition("\n")[0], 40)
+    near = abridged(text_of(node.text).partition("\n")[0], 40)
     problem = f"missing `{node.type}`" if node.is_missing else f"cannot parse `{near}`"
     return f"line {node.start_point[0] + 1}: {problem}"
 
