@@ -44,7 +44,7 @@ class Loop:
 
     def step(self) -> None:
         route = route_of(self._task.state)
-        self._follow(route)
+        self._take_route(route)
         if reply := self._ask():
             task, native = self._task, self._models.current.calls_tools
             made = reply.calls if native else text_protocol.calls_in(reply, task.state, task.project.disk)
@@ -64,8 +64,8 @@ class Loop:
             task.record(self._tools.carry_out(call))
             self._tools.settle()
 
-    def _follow(self, route: Route) -> None:
-        self._models.follow(route)
+    def _take_route(self, route: Route) -> None:
+        self._models.take_route(route)
         if self._asked not in (None, self._models.current):
             self._task.record(ev.ModelSwitched(self._models.current.spec, f"for the `{route}` route"))
         self._asked = self._models.current

@@ -12,7 +12,7 @@ from holdfast.agent.limits import Limits
 from holdfast.agent.loop import Loop
 from holdfast.agent.prompter import Prompter
 from holdfast.agent.supervised.clients import Agent, find_agents
-from holdfast.agent.supervised.conversation import cut_short
+from holdfast.agent.supervised.headless import cut_short
 from holdfast.agent.supervised.loop import SupervisedLoop
 from holdfast.agent.tools import Tools
 from holdfast.base.errors import HoldfastError, UsageError
@@ -38,7 +38,7 @@ INTERRUPTED = (
 )
 NOT_RUN = "Not run: the run stopped first, and things have changed since."
 
-Workers = Chain | tuple[Agent, ...]  # models for our own loop, or clients to supervise
+Doers = Chain | tuple[Agent, ...]  # models for our own loop, or clients to supervise
 
 
 @dataclass(frozen=True)
@@ -58,16 +58,16 @@ def run(
         raise UsageError('The goal is empty. Say what is to be done: holdfast run "GOAL".')
     arranged = arrangement.for_new_task(project, invocation.flags)
     settings, agents = arranged.settings, arranged.agents
-    workers = find_agents(agents) or open_models(settings.model, {})
+    doers = find_agents(agents) or open_models(settings.model, {})
     run_started = arranged.record(settings.sandbox, invocation.approve)
     contract, id = tasks.contract_of(settings), invocation.id or tasks.new_id()
     with project.exclusive(id), monitored(project, settings, invocation.observer) as observer:
         project.recover()
         started = ev.TaskStarted(goal, contract, project.tree(), tuple(non_goals))
-        _require_room(tasks.unrecorded(project, started), settings, workers)
+        _require_room(tasks.unrecorded(project, started), settings, doers)
         task = tasks.start(project, id, started, ev.Planned(tuple(steps)), run_started, observer=observer)
         task.keep_secrets([*agents, *(step.check or "" for step in steps)])
-        return _drive(task, arranged, settings.sandbox, workers, invocation)
+        return _drive(task, arranged, settings.sandbox, doers, invocation)
 
 
 def resume(
@@ -80,10 +80,10 @@ def resume(
         require_accepted(task)
         arranged = arrangement.for_resumed(task, invocation.flags)
         settings, agents = arranged.settings, arranged.agents
-        workers = find_agents(agents) or open_models(settings.model, tasks.replies_by_model(task))
+        doers = find_agents(agents) or open_models(settings.model, tasks.replies_by_model(task))
         sandbox = tasks.permissions(task, invocation.flags)
         run_started = arranged.record(sandbox, invocation.approve)
-        _require_room(task, settings, workers)
+        _require_room(task, settings, doers)
         if drift := tasks.take_over(task, accept_drift):
             reason = "The files have changed since the task stopped. `holdfast resume --accept-drift` goes on."
             if task.state.imported:
@@ -94,18 +94,18 @@ def resume(
         task.keep_secrets(agents)
         with monitored(project, settings, invocation.observer) as task.observer:
             task.record(*cut_short(task), *_unfinished_calls(task, drop_all=bool(agents)), run_started)
-            return _drive(task, arranged, sandbox, workers, invocation)
+            return _drive(task, arranged, sandbox, doers, invocation)
 
 
 def _drive(
-    task: Task, arranged: arrangement.Arrangement, sandbox: SandboxSettings, workers: Workers, invocation: Invocation
+    task: Task, arranged: arrangement.Arrangement, sandbox: SandboxSettings, doers: Doers, invocation: Invocation
 ) -> views.Report:
     limits = Limits(arranged.settings.budget)
     try:
         with open_commands(task.project, sandbox, invocation.approve, task.project.end_mark) as commands:
             take_bearings(task, commands)
             retreat_if_due(task, commands)
-            _work(task, commands, workers, limits)
+            _work(task, commands, doers, limits)
         _take_stock(task, arranged.canary)
     except KeyboardInterrupt:
         task = _stop(task, "Interrupted. `holdfast resume` goes on.")
@@ -123,12 +123,12 @@ def _drive(
     return views.report(task)
 
 
-def _work(task: Task, commands: Commands, workers: Workers, limits: Limits) -> None:
-    if not isinstance(workers, Chain):
-        return SupervisedLoop(task, commands, workers, limits).run()
+def _work(task: Task, commands: Commands, doers: Doers, limits: Limits) -> None:
+    if not isinstance(doers, Chain):
+        return SupervisedLoop(task, commands, doers, limits).run()
     preset = task.state.contract.policy.tools
-    tools = Tools(task, commands, limits, preset, partial(ask_helper, task, commands, workers, limits))
-    loop = Loop(tools, workers, Prompter(task, preset, limits.budget.prompt), limits)
+    tools = Tools(task, commands, limits, preset, partial(ask_helper, task, commands, doers, limits))
+    loop = Loop(tools, doers, Prompter(task, preset, limits.budget.prompt), limits)
     loop.act(tuple(task.state.pending))
     return loop.run()
 
@@ -163,7 +163,7 @@ def _take_stock(task: Task, canary: Canary | None) -> None:
         task.observer.notice(f"The canary is withdrawn: {reason}. New tasks get the pinned configuration.")
 
 
-def _require_room(task: Task, settings: Settings, workers: Workers) -> None:
-    if isinstance(workers, Chain):
+def _require_room(task: Task, settings: Settings, doers: Doers) -> None:
+    if isinstance(doers, Chain):
         prompter = Prompter(task, task.state.contract.policy.tools, settings.budget.prompt)
-        require_room(task.state, prompter.setting(prompter.ceiling(workers.current), workers.current.calls_tools))
+        require_room(task.state, prompter.setting(prompter.ceiling(doers.current), doers.current.calls_tools))

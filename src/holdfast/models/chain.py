@@ -78,7 +78,7 @@ class Chain:
     def current(self) -> Backend:
         return self._current.backend
 
-    def follow(self, route: str) -> None:
+    def take_route(self, route: str) -> None:
         """Make the best model for a kind of work the current one."""
         models = self._routes.get(route, self._default)
         if models != self._models:

@@ -6,7 +6,7 @@ from contextlib import closing
 from holdfast.agent import calls
 from holdfast.agent.limits import Limits
 from holdfast.agent.supervised.clients import Agent, with_leave_to_edit
-from holdfast.agent.supervised.conversation import converse, ending
+from holdfast.agent.supervised.headless import converse, ending
 from holdfast.agent.supervised.prompt import prompt_for, question_in
 from holdfast.agent.tools import Tools
 from holdfast.base.text import one_line
