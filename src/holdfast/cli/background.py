@@ -7,11 +7,10 @@ import click
 
 from holdfast.cli.common import exit_with, json_option, say, show, task_argument
 from holdfast.cli.completion import ids
-from holdfast.cli.describe import block, change_lines, verdict_lines
+from holdfast.cli.describe import block, change_lines, fresh_verdict_lines
 from holdfast.cli.progress import Lines, progress
 from holdfast.cli.running import conclude
 from holdfast.config.options import Options, as_flags
-from holdfast.context.brief import describe_result
 from holdfast.fleet import applying, background
 from holdfast.kernel.project import Project
 
@@ -64,12 +63,10 @@ def apply(task: str, as_json: bool, **options: Unpack[Options]) -> None:
     view = Lines(err=True)
     with Project() as project:
         done = applying.apply(project, task, as_flags(options), view.approve, view)
-    verdict = done.verdict
-    results = (f"{describe_result(result)}\n{result.diagnosis}".rstrip() for result in verdict.results)
     kept = f"The change is in your files all the same. To take it out: holdfast rollback {done.undo}"
     lines = [
         *(block("Changed files", change_lines(done.changes)) or ["Your files had the change already."]),
-        *verdict_lines(results, verdict.violations, verdict.findings, verdict.remarks),
+        *fresh_verdict_lines(done.verdict),
         f"{done.status}: {done.reason}",
         *[kept] * bool(done.changes and done.status != "verified"),
     ]

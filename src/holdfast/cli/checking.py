@@ -5,10 +5,10 @@ from typing import Unpack
 import click
 
 from holdfast.cli.common import check_options, exit_with, json_option, show, task_argument
-from holdfast.cli.describe import block, report_text, verdict_lines
+from holdfast.cli.describe import block, fresh_verdict_lines, report_text
 from holdfast.cli.progress import Lines
 from holdfast.config.options import Options, as_flags
-from holdfast.context.brief import describe_result, describe_symbols
+from holdfast.context.brief import describe_symbols
 from holdfast.fleet import isolation
 from holdfast.kernel import tasks, verification, views
 from holdfast.kernel.project import Project
@@ -26,11 +26,9 @@ def verify(task: str | None, base: str | None, as_json: bool, **options: Unpack[
     """
     with Project() as project:
         found = verification.verify(project, task, as_flags(options), base, Lines(err=True).approve)
-    verdict = found.verdict
-    results = (f"{describe_result(result)}\n{result.diagnosis}".rstrip() for result in verdict.results)
     lines = [
-        *verdict_lines(results, verdict.violations, verdict.findings, verdict.remarks),
-        *block("Symbols", filter(None, [describe_symbols(verdict.symbols)])),
+        *fresh_verdict_lines(found.verdict),
+        *block("Symbols", filter(None, [describe_symbols(found.verdict.symbols)])),
         f"{found.status}: {found.reason}",
     ]
     show(as_json, found, "\n".join(lines))

@@ -31,23 +31,29 @@ json_option = click.option("--json", "as_json", is_flag=True, callback=_remember
 task_argument = click.argument("task", required=False, shell_complete=ids("task"))
 
 
-def check_options(command: F) -> F:
-    for option in (
-        click.option(
-            "--allow-test-changes", multiple=True, metavar="GLOB", help="Tests or check files that may change."
-        ),
-        click.option("--allow-network", is_flag=True, help="Let sandboxed commands use the network."),
-        click.option("--no-sandbox", is_flag=True, help="Run commands unconfined."),
-        click.option(
-            "--check",
-            "checks",
-            multiple=True,
-            metavar="CMD",
-            help="A command that must exit 0; repeat for more. Replaces the configured checks.",
-        ),
-    ):
-        command = option(command)
-    return command
+def stacked(*parameters: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Several of click's decorators as one. The help lists the last first."""
+
+    def decorate(command: F) -> F:
+        for parameter in parameters:
+            command = parameter(command)
+        return command
+
+    return decorate
+
+
+check_options = stacked(
+    click.option("--allow-test-changes", multiple=True, metavar="GLOB", help="Tests or check files that may change."),
+    click.option("--allow-network", is_flag=True, help="Let sandboxed commands use the network."),
+    click.option("--no-sandbox", is_flag=True, help="Run commands unconfined."),
+    click.option(
+        "--check",
+        "checks",
+        multiple=True,
+        metavar="CMD",
+        help="A command that must exit 0; repeat for more. Replaces the configured checks.",
+    ),
+)
 
 
 def printable(text: str) -> str:

@@ -9,7 +9,7 @@ from holdfast.context.brief import describe_result
 from holdfast.context.recent import call_line
 from holdfast.kernel.views import Report
 from holdfast.ledger import events as ev
-from holdfast.ledger.values import Change, CheckResult, Finding
+from holdfast.ledger.values import Change, CheckResult, Finding, Verdict
 
 _LETTERS = {"added": "A", "modified": "M", "deleted": "D"}
 
@@ -99,6 +99,12 @@ def verdict_lines(
         *block("Weakened tests or checks", findings),
         *block("Remarks", remarks),
     ]
+
+
+def fresh_verdict_lines(verdict: Verdict) -> list[str]:
+    """With each diagnosis, for checks that have just run."""
+    results = (f"{describe_result(result)}\n{result.diagnosis}".rstrip() for result in verdict.results)
+    return verdict_lines(results, verdict.violations, verdict.findings, verdict.remarks)
 
 
 def cost_text(cost: float | None) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from holdfast.base.errors import UsageError
-from holdfast.cli.common import F, json_option, show
+from holdfast.cli.common import json_option, show, stacked
 from holdfast.config.places import locate
 from holdfast.hosts.install import changes as changing
 from holdfast.hosts.install.changes import Rewrite
@@ -17,21 +17,18 @@ from holdfast.hosts.install.targets import HOOKED, HOSTS, NEXT_STEP
 _VERBS = {"create": "Created", "update": "Updated", "delete": "Deleted"}
 
 
-def _install_options(command: F) -> F:
-    for option in (
-        json_option,
-        click.option("--dry-run", is_flag=True, help="Show the changes, and make none."),
-        click.option("--user", is_flag=True, help="The same as --scope user."),
-        click.option(
-            "--scope",
-            type=click.Choice(["project", "user"]),
-            default="project",
-            help="This project, or all of yours. Default: project.",
-        ),
-        click.argument("host", type=click.Choice(HOSTS), metavar="HOST"),
-    ):
-        command = option(command)
-    return command
+_install_options = stacked(
+    json_option,
+    click.option("--dry-run", is_flag=True, help="Show the changes, and make none."),
+    click.option("--user", is_flag=True, help="The same as --scope user."),
+    click.option(
+        "--scope",
+        type=click.Choice(["project", "user"]),
+        default="project",
+        help="This project, or all of yours. Default: project.",
+    ),
+    click.argument("host", type=click.Choice(HOSTS), metavar="HOST"),
+)
 
 
 @click.command()

@@ -32,16 +32,15 @@ def execute(command: tuple[str, ...], max_chars: int, timeout: float | None, as_
     """
     with Project() as project:
         done = passthrough.execute(project, command, max_chars, timeout)
-    code = done.returncode if done.returncode >= 0 else 128 - done.returncode
     if as_json:
-        print_json({"exit_code": code, "output": done.output, **vars(done.diagnosis)})
+        print_json({"exit_code": done.exit_code, "output": done.output, **vars(done.diagnosis)})
     else:
         click.echo(done.diagnosis.text, nl=False)
     if done.returncode < 0:
         if -done.returncode != signal.SIGKILL:
             signal.signal(-done.returncode, signal.SIG_DFL)
         os.kill(os.getpid(), -done.returncode)
-    sys.exit(code)
+    sys.exit(done.exit_code)
 
 
 @click.command()

@@ -10,7 +10,7 @@ import click
 from holdfast.agent import runner
 from holdfast.base.errors import UsageError
 from holdfast.cli import common
-from holdfast.cli.common import AMOUNT, COUNT, FILE, F, check_options, json_option, task_argument
+from holdfast.cli.common import AMOUNT, COUNT, FILE, check_options, json_option, stacked, task_argument
 from holdfast.cli.completion import agents, ids
 from holdfast.cli.describe import report_text
 from holdfast.cli.progress import Lines, progress
@@ -26,58 +26,45 @@ from holdfast.ledger.values import PlanStep
 _detach_option = click.option("--detach", is_flag=True, help="Go on in the background, and print the task's id.")
 
 
-def run_options(command: F) -> F:
-    for option in (
-        json_option,
-        click.option(
-            "--max-minutes", type=AMOUNT, metavar="N", help=f"Stop after this long. Default: {Budget.minutes}."
-        ),
-        click.option(
-            "--max-cost", type=AMOUNT, metavar="USD", help=f"Stop after spending this. Default: {Budget.cost:g}."
-        ),
-        click.option(
-            "--max-steps", type=COUNT, metavar="N", help=f"Stop after this many model replies. Default: {Budget.steps}."
-        ),
-        click.option(
-            "--budget", type=COUNT, metavar="TOKENS", help=f"The prompt's ceiling. Default: {Budget.prompt:,}."
-        ),
-        click.option(
-            "--agent",
-            "agents",
-            multiple=True,
-            metavar='"HOST [ARGS]"',
-            shell_complete=agents,
-            help="Let your own claude, codex or gemini do the work. Further ones take over at a usage limit.",
-        ),
-        click.option(
-            "--model",
-            "models",
-            multiple=True,
-            metavar="SPEC",
-            help="The model, as PROVIDER:NAME. Further ones are fallbacks.",
-        ),
-    ):
-        command = option(command)
-    return check_options(command)
+run_options = stacked(
+    json_option,
+    click.option("--max-minutes", type=AMOUNT, metavar="N", help=f"Stop after this long. Default: {Budget.minutes}."),
+    click.option("--max-cost", type=AMOUNT, metavar="USD", help=f"Stop after spending this. Default: {Budget.cost:g}."),
+    click.option(
+        "--max-steps", type=COUNT, metavar="N", help=f"Stop after this many model replies. Default: {Budget.steps}."
+    ),
+    click.option("--budget", type=COUNT, metavar="TOKENS", help=f"The prompt's ceiling. Default: {Budget.prompt:,}."),
+    click.option(
+        "--agent",
+        "agents",
+        multiple=True,
+        metavar='"HOST [ARGS]"',
+        shell_complete=agents,
+        help="Let your own claude, codex or gemini do the work. Further ones take over at a usage limit.",
+    ),
+    click.option(
+        "--model",
+        "models",
+        multiple=True,
+        metavar="SPEC",
+        help="The model, as PROVIDER:NAME. Further ones are fallbacks.",
+    ),
+    check_options,
+)
 
 
-def goal_options(command: F) -> F:
-    for option in (
-        click.option(
-            "--non-goal", "non_goals", multiple=True, metavar="TEXT", help="Something that the task must not do."
-        ),
-        click.option(
-            "--file",
-            "--plan",
-            "files",
-            type=FILE,
-            multiple=True,
-            help="A goal, non-goals and a checklist, in Markdown.",
-        ),
-        click.argument("goal", required=False, default=""),
-    ):
-        command = option(command)
-    return command
+goal_options = stacked(
+    click.option("--non-goal", "non_goals", multiple=True, metavar="TEXT", help="Something that the task must not do."),
+    click.option(
+        "--file",
+        "--plan",
+        "files",
+        type=FILE,
+        multiple=True,
+        help="A goal, non-goals and a checklist, in Markdown.",
+    ),
+    click.argument("goal", required=False, default=""),
+)
 
 
 def with_files(

@@ -32,6 +32,10 @@ class Executed:
     output: str | None  # None where nothing can be stored
     diagnosis: Diagnosis
 
+    @property
+    def exit_code(self) -> int:
+        return _exit_code(self.returncode)
+
 
 def execute(project: Project, argv: Sequence[str], max_chars: int, timeout: float | None) -> Executed:
     """The command keeps the caller's folder, environment and standard input. One word with spaces is a shell line."""
