@@ -88,7 +88,7 @@ def free_bytes(state: State) -> int:
 def result_room(state: State, allowance: Allowance) -> int:
     """Bytes for the next result of a reply: what fits in this epoch, or else what a rebuild can carry over."""
     returned = sum(len(result.text) for result in state.recent[-1].results) if state.recent else 0
-    return max(free_bytes(state), allowance.share(0.3) - returned, 800)
+    return max(free_bytes(state), allowance.share(0.45) - returned, 800)
 
 
 def pressure(state: State) -> Literal["none", "notify", "rebuild"]:

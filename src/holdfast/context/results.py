@@ -51,7 +51,8 @@ def _outline(path: str, text: str, limit: int) -> str:
     rows = [
         f"{s.start}-{s.end} {'  ' * s.name.count('.')}{clip(s.signature, 110)}" for s in outline(path, text.encode())
     ]
-    extent = f"its {len(lines_of(text))} lines do not fit in the room that is left"
+    count = len(lines_of(text))
+    extent = f"only about {count * limit // size(text)} of its {count} lines fit now"
     header = f"[output for {path}: {extent}, so this is its outline; give `start` and `end`]"
     return clip("\n".join([header, *rows]), limit, "find the rest with `pattern`") if rows else ""
 
