@@ -9,7 +9,7 @@ from holdfast.config.settings import Rule
 from holdfast.ledger.values import Finding
 from holdfast.verify.commands import runs
 from holdfast.workspace.change import FileChange
-from holdfast.workspace.symbols.node import one_line, text_of
+from holdfast.workspace.symbols.node import abridged, text_of
 
 _LINES_SHOWN = 3
 
@@ -29,7 +29,7 @@ def refuse_command(rules: Sequence[Rule], line: str) -> Finding | None:
         for pattern in rule.deny_command:
             if runs(line, pattern):
                 return Finding(
-                    "rule", "", f'`{one_line(line, 200)}` breaks the rule "{rule.text}": it runs `{pattern}`'
+                    "rule", "", f'`{abridged(line, 200)}` breaks the rule "{rule.text}": it runs `{pattern}`'
                 )
     return None
 
@@ -39,7 +39,7 @@ def _breaches(rule: Rule, change: FileChange) -> Iterator[str]:
         verb = "added" if change.before is None else "deleted" if change.after is None else "modified"
         yield f"this path is protected and may not be {verb}"
     if rule.forbid and (not rule.paths or matches(change.path, rule.paths)):
-        lines = [f"line {number} adds `{one_line(line, 120)}`" for number, line in _added(change, rule.forbid)]
+        lines = [f"line {number} adds `{abridged(line, 120)}`" for number, line in _added(change, rule.forbid)]
         if lines:
             more = len(lines) - _LINES_SHOWN
             yield "; ".join(lines[:_LINES_SHOWN]) + (f"; and {more} more" if more > 0 else "")

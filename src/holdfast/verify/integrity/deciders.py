@@ -13,7 +13,7 @@ from holdfast.verify.integrity.makefile import Makefile
 from holdfast.verify.integrity.reach import Reach, Reader, read_makefile, scripts_in
 from holdfast.workspace.change import FileChange
 from holdfast.workspace.symbols.languages import SHELL, language_of
-from holdfast.workspace.symbols.node import one_line, text_of
+from holdfast.workspace.symbols.node import abridged, text_of
 from holdfast.workspace.symbols.tree import parse
 
 _RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "unittest", "doctest", "sitecustomize", "usercustomize"}
@@ -78,7 +78,7 @@ def _configuration(change: FileChange, reach: Reach) -> str:
     old, new = (settings(change.path, source, reach.text, whole) for source in (change.before, change.after))
     keys = [key for key in old | new if old.get(key) != new.get(key)]
     if key := next(filter(None, keys), None):
-        return f"the setting `{one_line(key, 80)}` decides a check, and {_became(old.get(key), new.get(key))}"
+        return f"the setting `{abridged(key, 80)}` decides a check, and {_became(old.get(key), new.get(key))}"
     if keys:
         return f"this file decides a check, and it was {_verb(change)}"
     name = posixpath.basename(change.path)
@@ -171,7 +171,7 @@ def _verb(change: FileChange) -> str:
 
 
 def _became(old: object, new: object) -> str:
-    was, now = (f"`{one_line(str(value), 100)}`" for value in (old, new))
+    was, now = (f"`{abridged(str(value), 100)}`" for value in (old, new))
     if old is None:
         return "was moved" if new is None else f"was added as {now}"
     return f"was {was} and is gone" if new is None else f"changed from {was} to {now}"
