@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -15,7 +16,7 @@ from click.testing import CliRunner
 from holdfast.cli.app import app
 from holdfast.evals import carrying
 from holdfast.workspace import sandbox
-from support.box import BUGGY, CHECK, FIX, done, edit, note, read, reply, shell, wait_until
+from support.box import BUGGY, CHECK, FIX, FIXED, done, edit, note, read, reply, shell, wait_until
 from support.wire import SPECS, WireServer
 
 GOOD = [read("calc.py"), FIX, done()]
@@ -253,3 +254,19 @@ def test_ctrl_c_ends_every_run_and_leaves_no_copy(bench):
     for pid in pids.read_text().split():
         with pytest.raises(ProcessLookupError):
             os.kill(int(pid), 0)
+
+
+def test_checks_that_would_load_the_original_are_refused(bench, monkeypatch):
+    box, environment = bench.box, bench.box.outside / "environment"
+    box.put({"src/calc.py": FIXED})
+    (box.root / "calc.py").unlink()
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    (next(environment.glob("lib/*/site-packages")) / "calc.pth").write_text(f"{box.root}/src\n")
+    monkeypatch.setenv("PATH", f"{environment}/bin:{os.environ['PATH']}")
+    breaking = ("--model", box.script(edit("src/calc.py", "a * b", "a * b + 1"), done()))
+    own = [f"PYTHONPATH=src {CHECK}"]
+    for case, code in [({}, 2), ({"checks": own, "assertions": {"command": CHECK}}, 2), ({"setup": "true"}, 3)]:
+        bench.write(case)
+        assert "calc.pth installs" in bench.run(*breaking, code=code).output
+    bench.write({"checks": own})
+    assert outcomes(bench.json(*breaking, code=1)["runs"][0]) == {"tests_pass": "failed"}

@@ -15,6 +15,7 @@ from holdfast.config.places import SETTINGS_FILE, Places, locate
 from holdfast.config.settings import Check, ModelSettings, SandboxSettings
 from holdfast.evals import copies
 from holdfast.evals.suite import Case, Suite, anchored
+from holdfast.fleet import leaks
 from holdfast.kernel.commands import needs_approval
 from holdfast.models.select import open_models
 from holdfast.workspace.detect import detect_checks
@@ -43,6 +44,8 @@ def planned(suite: Suite, flags: Mapping[str, Any]) -> Iterator[list[Plan]]:
                 if not template.exists():
                     copies.make_template(case.repo, case.ref, template)
                 plans.append(_plan(suite, case, template, flags))
+                if not case.setup:  # which may give the copy an environment of its own
+                    require_own_code(plans[-1], template)
             except UsageError as error:
                 cause = str(error).replace(str(template), str(case.repo))
                 raise UsageError(f"{suite.path}: `{case.where}.repo`: {cause}") from error
@@ -57,6 +60,14 @@ def require_models(plans: list[Plan]) -> None:
         for model, template in {plan.model: plan.template for plan in plans}.items():
             with chdir(template):
                 open_models(model, {})
+
+
+def require_own_code(plan: Plan, copy: Path) -> None:
+    """Checks that load the original's code would pass whatever the model does to the copy."""
+    case = plan.case
+    commands = [*(check["run"] for check in plan.flags["check"]), *(c for a in case.assertions for c in a.commands)]
+    if isinstance(case.repo, Path) and (leak := next(leaks.find(case.repo, copy, commands, "setup"), None)):
+        raise UsageError(f"A check or a command could test the original and not the model's copy. {leak}")
 
 
 def _configuration(suite: Suite, flags: Mapping[str, Any]) -> dict[str, Any]:

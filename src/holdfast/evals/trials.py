@@ -23,7 +23,7 @@ from holdfast.config.places import SETTINGS_FILE
 from holdfast.evals import carrying, copies
 from holdfast.evals.carrying import Carrier, Job
 from holdfast.evals.judging import judge
-from holdfast.evals.plans import Plan
+from holdfast.evals.plans import Plan, require_own_code
 from holdfast.evals.results import Run
 from holdfast.kernel import tasks
 from holdfast.kernel.commands import open_commands
@@ -159,3 +159,4 @@ def _prepare(plan: Plan, root: Path) -> None:
             with open_commands(project, plan.sandbox, None) as commands:
                 if (outcome := commands.run(task, setup, SETUP_SECONDS)).failed:
                     raise HoldfastError(f"`setup` failed: {outcome.report()}")
+            require_own_code(plan, root)

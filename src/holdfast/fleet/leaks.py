@@ -1,6 +1,6 @@
-"""Finds ways in which unconfined checks in a worktree would test the user's checkout instead.
+"""Finds ways in which checks in a copy would test the user's checkout instead.
 
-The sandbox needs none of this: there, paths into the checkout lead to the worktree.
+An isolated task in the sandbox needs none of this: there, paths into the checkout lead to the worktree.
 """
 
 import os
@@ -19,24 +19,26 @@ _EDITABLE = ("*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py")
 
 
 def require_none(checkout: Path, worktree: Path, checks: Sequence[str]) -> None:
-    if leak := next(_leaks(checkout, worktree, checks), None):
+    if leak := next(find(checkout, worktree, checks, "isolate.setup"), None):
         raise UsageError(f"Without the sandbox, the checks could test your checkout and not the task's files. {leak}")
 
 
-def _leaks(checkout: Path, worktree: Path, checks: Sequence[str]) -> Iterator[str]:
-    has_own = any(is_environment(folder) and folder.name != "node_modules" for folder in worktree.iterdir())
+def find(checkout: Path, copy: Path, checks: Sequence[str], setup: str) -> Iterator[str]:
+    """Each with its remedy. `setup` names the setting that prepares a copy."""
+    has_own = any(is_environment(folder) and folder.name != "node_modules" for folder in copy.iterdir())
     for check in checks:
         if _leads_into(checkout, check):
             yield f"`{one_line(check)}` names {checkout}: make that path relative."
         for name in _SEARCH_PATHS:
             if f"{name}=" not in check and _leads_into(checkout, os.environ.get(name, "")):
                 yield f"{name} leads into {checkout}: take that entry out, or set a relative one in the check."
-        programs = check.split()[:1] if has_own else [*check.split(), "python3", "python"]
+        first_words = [word for line in check.splitlines() for word in line.split()[:1]]
+        programs = first_words if has_own else [*check.split(), "python3", "python"]
         for file in () if "PYTHONPATH=" in check else _editable_installs(programs):
             if _leads_into(checkout, file.read_text(errors="replace")):
                 yield (
-                    f"{file} installs {checkout} as editable. Let `isolate.setup` make an environment in the "
-                    "worktree and name it in the check (`.venv/bin/pytest`), or start the check with `PYTHONPATH=src`."
+                    f"{file} installs {checkout} as editable. Let `{setup}` make an environment in the "
+                    "copy and name it in the check (`.venv/bin/pytest`), or start the check with `PYTHONPATH=src`."
                 )
 
 
