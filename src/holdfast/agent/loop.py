@@ -1,5 +1,7 @@
 """The loop: ask the model, carry out its calls, until the task ends."""
 
+from dataclasses import replace
+
 from holdfast.agent import calls, text_protocol
 from holdfast.agent.limits import Limits
 from holdfast.agent.prompter import Prompter
@@ -97,7 +99,7 @@ class Loop:
         if reply.substituted:
             self._tell_once(f"Warning: {spec} was asked, but {reply.served_by} answered.")
         self._limits.spend(reply.cost)
-        self._task.record(ev.Replied(**vars(reply) | {"calls": made}, model=spec, route=route))
+        self._task.record(ev.Replied(**vars(replace(reply, calls=made)), model=spec, route=route))
 
     def _tell_once(self, text: str) -> None:
         if text not in self._told:
