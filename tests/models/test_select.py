@@ -2,8 +2,9 @@ import sys
 
 import pytest
 
+from holdfast.agent.configuration import with_model
 from holdfast.base.errors import UsageError
-from holdfast.config.settings import ModelSettings
+from holdfast.config.settings import ModelSettings, Settings
 from holdfast.models import ollama
 from holdfast.models.select import OPENAI_DEFAULT, find_model, open_models
 from support.models import backend
@@ -17,7 +18,7 @@ def no_ollama_on_the_path(monkeypatch, tmp_path):
 @pytest.mark.parametrize("vendor", ["anthropic", "openai"])
 def test_a_key_selects_a_model_that_the_library_knows(monkeypatch, vendor):
     monkeypatch.setenv(f"{vendor.upper()}_API_KEY", "key")
-    model = open_models(ModelSettings(), {}).current
+    model = open_models(with_model(Settings()).model, {}).current
     assert model.spec.startswith(f"{vendor}:")
     assert model.max_input > 100_000
 
@@ -33,7 +34,7 @@ def test_with_nothing_to_find_it_says_how_to_get_a_model(monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", " ")
     monkeypatch.setattr(ollama, "ask", lambda *_: pytest.fail("asked an Ollama that nothing points at"))
     with pytest.raises(UsageError, match=r"(?s)ANTHROPIC_API_KEY.*ollama pull.*--model"):
-        open_models(ModelSettings(), {})
+        with_model(Settings())
 
 
 def test_servers_that_are_down_offer_nothing(monkeypatch, dead_url):

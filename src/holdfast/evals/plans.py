@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from holdfast.agent.arrangement import agents_in
+from holdfast.agent.configuration import with_model
 from holdfast.agent.supervised.clients import find_agents
 from holdfast.base import records
 from holdfast.base.errors import UsageError
 from holdfast.config import trust
 from holdfast.config.load import load_settings, read_settings
 from holdfast.config.places import SETTINGS_FILE, Places, locate
-from holdfast.config.settings import Check, ModelSettings, SandboxSettings
+from holdfast.config.settings import Check, ModelSettings, SandboxSettings, Settings
 from holdfast.evals import copies
 from holdfast.evals.suite import Case, Suite, anchored
 from holdfast.fleet import leaks
@@ -56,10 +58,10 @@ def planned(suite: Suite, flags: Mapping[str, Any]) -> Iterator[list[Plan]]:
 
 def require_models(plans: list[Plan]) -> None:
     """The models or clients must be at hand on this machine."""
-    if not find_agents(plans[0].flags.get("agents") or ()):
+    if not find_agents(agents_in(plans[0].flags)):
         for model, template in {plan.model: plan.template for plan in plans}.items():
             with chdir(template):
-                open_models(model, {})
+                open_models(with_model(Settings(model=model)).model, {})
 
 
 def require_own_code(plan: Plan, copy: Path) -> None:
@@ -72,11 +74,10 @@ def require_own_code(plan: Plan, copy: Path) -> None:
 
 def _configuration(suite: Suite, flags: Mapping[str, Any]) -> dict[str, Any]:
     """No canary may swap the configuration under test."""
-    if flags.get("agents") and flags.get("model", {}).get("use"):
-        raise UsageError('Give --agent or --model, not both. A client takes its own: --agent "NAME --model X".')
+    agents = agents_in(flags)
     merged = {**flags, "model": anchored(flags.get("model", {}), Path.cwd()), "canary": {"share": 0}}
     for name, table in suite.settings.items():
-        if not (name == "model" and flags.get("agents")):
+        if not (name == "model" and agents):
             merged[name] = table | {key: value for key, value in merged.get(name, {}).items() if value}
     if flags.get("model", {}).get("use"):
         merged["model"].pop("routes", None)  # the model that the command names does all the work
@@ -90,9 +91,7 @@ def _plan(suite: Suite, case: Case, template: Path, flags: dict[str, Any]) -> Pl
     if not checks and any(each.name in ("tests_pass", "verified") for each in case.assertions):
         raise UsageError("no check is configured or detected, so no test can pass. Give the case `checks: [COMMAND]`.")
     flags = flags | {"check": checks}
-    settings = load_settings(
-        places, flags | {"agents": None}, using=("task", "sandbox", "model", "telemetry", "alerts")
-    )
+    settings = load_settings(places, flags, using=("task", "sandbox", "model", "telemetry", "alerts"))
     trusted = trust.is_trusted(places, read_settings(template / SETTINGS_FILE))
     return Plan(case, template, flags, settings.sandbox, settings.model, trusted, suite.path.parent.resolve())
 

@@ -36,10 +36,8 @@ def find_model() -> str | None:
 
 
 def open_models(settings: ModelSettings, replies_so_far: Mapping[str, int]) -> Chain:
-    """`replies_so_far` counts a resumed task's replies by `Reply.served_by`."""
-    specs = settings.use or tuple(filter(None, [find_model()]))
-    if not specs:
-        raise UsageError(NO_MODEL)
+    """The settings name at least one. `replies_so_far` counts a resumed task's replies by `Reply.served_by`."""
+    specs = settings.use
     routes: dict[str, tuple[str, ...]] = vars(settings.routes)
     opened = {spec: open_model(spec, settings, replies_so_far) for spec in dict.fromkeys(sum(routes.values(), specs))}
     by_route = {route: [opened[spec] for spec in first] for route, first in routes.items()}
