@@ -25,12 +25,9 @@ from holdfast.evals.carrying import Carrier, Job
 from holdfast.evals.judging import judge
 from holdfast.evals.plans import Plan, require_own_code
 from holdfast.evals.results import Run
-from holdfast.kernel import tasks
-from holdfast.kernel.commands import open_commands
+from holdfast.fleet.dependencies import set_up_confined
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
-from holdfast.ledger.events import TaskStarted
-from holdfast.ledger.values import Contract, Tree
 from holdfast.workspace import git
 from holdfast.workspace.files import remove_tree
 
@@ -155,8 +152,5 @@ def _prepare(plan: Plan, root: Path) -> None:
         if plan.trusted:
             trust.grant(project.places, read_settings(root / SETTINGS_FILE))
         if setup := plan.case.setup:
-            task = tasks.unrecorded(project, TaskStarted("", Contract(), Tree("")))
-            with open_commands(project, plan.sandbox, None) as commands:
-                if (outcome := commands.run(task, setup, SETUP_SECONDS)).failed:
-                    raise HoldfastError(f"`setup` failed: {outcome.report()}")
+            set_up_confined(project, setup, plan.sandbox, SETUP_SECONDS)
             require_own_code(plan, root)

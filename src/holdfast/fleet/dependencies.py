@@ -7,9 +7,14 @@ from pathlib import Path
 from holdfast.base.errors import HoldfastError
 from holdfast.base.secrets import Masker
 from holdfast.base.text import one_line
-from holdfast.config.settings import Settings
+from holdfast.config.settings import SandboxSettings, Settings
 from holdfast.diagnostics import diagnose
+from holdfast.kernel import tasks
+from holdfast.kernel.commands import open_commands
+from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer
+from holdfast.ledger.events import TaskStarted
+from holdfast.ledger.values import Contract, Tree
 from holdfast.workspace.shell import Shell
 
 TIMEOUT = 3600
@@ -41,3 +46,11 @@ def set_up(root: Path, settings: Settings, observer: Observer) -> None:
         "Mend `isolate.setup`. It runs in a new copy of the files, which has none of the ignored ones.",
     ]
     raise HoldfastError(mask("\n".join(filter(None, lines))))
+
+
+def set_up_confined(project: Project, command: str, sandbox: SandboxSettings, timeout: float = TIMEOUT) -> None:
+    """Run the `setup` of an evaluation's case, with the permissions of the task that follows it."""
+    nobody = tasks.unrecorded(project, TaskStarted("", Contract(), Tree("")))
+    with open_commands(project, sandbox, None) as commands:
+        if (outcome := commands.run(nobody, command, timeout)).failed:
+            raise HoldfastError(f"`setup` failed: {outcome.report()}")

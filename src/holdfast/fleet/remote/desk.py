@@ -6,20 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from holdfast.base.errors import HoldfastError
 from holdfast.config.places import locate
 from holdfast.config.settings import IsolateSettings, Settings
-from holdfast.fleet.dependencies import TIMEOUT, set_up
+from holdfast.fleet.dependencies import set_up, set_up_confined
 from holdfast.fleet.remote.state import commit_state, import_state
 from holdfast.fleet.remote.ticket import Ticket
 from holdfast.fleet.results import commit_result
 from holdfast.kernel import tasks
-from holdfast.kernel.commands import open_commands
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer, Task
 from holdfast.ledger import events as ev
 from holdfast.ledger.cache import load_state
-from holdfast.ledger.values import Contract, Tree
 from holdfast.workspace import git
 from holdfast.workspace.files import remove_tree
 
@@ -38,7 +35,7 @@ class Desk:
         set_up(self._root, Settings(isolate=IsolateSettings(request.setup)), observer)
         with self.project() as project:
             if request.confined_setup:
-                _run_confined(project, request.confined_setup, request.contract)
+                set_up_confined(project, request.confined_setup, request.contract.sandbox)
             if ticket.state:
                 import_state(project, ticket, self._store, accept=True, restore=True)
             else:
@@ -90,10 +87,3 @@ class Desk:
 
 def _copy(source: Path, name: str, target: Path) -> None:
     git.output(target, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", str(source), name)
-
-
-def _run_confined(project: Project, command: str, contract: Contract) -> None:
-    nobody = tasks.unrecorded(project, ev.TaskStarted("", Contract(), Tree("")))
-    with open_commands(project, contract.sandbox, None) as commands:
-        if (outcome := commands.run(nobody, command, TIMEOUT)).failed:
-            raise HoldfastError(f"The set-up command failed: {outcome.report()}")
