@@ -20,10 +20,9 @@ def read(task: Task, call: Read, limit: int, waiting: bool) -> str:
     if start < 1 or (call.end is not None and call.end < start):
         raise CallRefused(f"Lines count from 1, and `end` is not before `start`; got {call.start} to {call.end}.")
     if history.STORED_ID.fullmatch(call.path) and not (project.root / call.path).exists():
-        with history.open_stored(project, call.path) as raw:
-            return f"[output {call.path}]\n" + page(
-                raw, start=start, end=call.end, pattern=call.pattern, max_chars=limit // 2
-            )
+        return f"[output {call.path}]\n" + history.page_of(
+            project, call.path, start, call.end, call.pattern, limit // 2
+        )
     path = project.disk.relative(call.path)
     if os.path.isdir(project.root / path):
         names = sorted(entry.name + "/" * entry.is_dir() for entry in os.scandir(project.root / path))

@@ -7,8 +7,8 @@ from holdfast.agent.editing import edit
 from holdfast.agent.limits import Limits
 from holdfast.agent.reading import note_files_viewed, read
 from holdfast.base.errors import UsageError
-from holdfast.base.text import clip, fenced, listing, one_line, plural, size
-from holdfast.context.brief import describe_result, describe_symbols, step_line, worth_showing
+from holdfast.base.text import clip, fenced, listing, plural, size
+from holdfast.context.brief import describe_result, describe_symbols, problem_lines, step_line, worth_showing
 from holdfast.context.budget import Allowance
 from holdfast.context.results import output_room, read_room
 from holdfast.kernel import history, memory, recollection, tasks, views
@@ -140,9 +140,7 @@ class Tools:
     def _verdict(self, judged: ev.Judged) -> str:
         state, verdict, limit = self.task.state, judged.verdict, self._allowance.output
         lines = [f"Accepted. {self._next_step()}" if judged.accepted else f"Refused: {judged.reason}"]
-        problems = [*verdict.violations, *verdict.findings, *verdict.remarks]
-        lines += [f"- {one_line(str(problem), 400)}" for problem in problems[:10]]
-        lines += [f"- and {len(problems) - 10} more"] * (len(problems) > 10)
+        lines += problem_lines(verdict, 400)
         # An accepted step needs no diagnosis of what was failing before it.
         failed = worth_showing([r for r in verdict.results if not judged.accepted or r.name in state.done[-1].broke])
         for result in verdict.results:

@@ -33,7 +33,7 @@ def status(task: str | None, as_json: bool) -> None:
     TASK defaults to the running one, else the latest.
     """
     with Project() as project:
-        if _no_task(project, task):
+        if tasks.none_to_show(project, task):
             return show(as_json, {"task": None, "status": None}, tasks.none_yet(project))
         report = views.report(tasks.find(project, task))
     return show(as_json, report, report_text(report))
@@ -68,7 +68,7 @@ def log(task: str | None, as_json: bool) -> None:
     TASK defaults to the running one, else the latest.
     """
     with Project() as project:
-        if _no_task(project, task):
+        if tasks.none_to_show(project, task):
             return show(as_json, [], tasks.none_yet(project))
         entries = project.ledger.entries(tasks.find(project, task).id)
         if as_json:
@@ -126,7 +126,7 @@ def brief(task: str | None, as_json: bool) -> None:
     TASK defaults to the running one, else the latest.
     """
     with Project() as project:
-        if _no_task(project, task):
+        if tasks.none_to_show(project, task):
             text = "\n\n".join(filter(None, [tasks.none_yet(project), rules_text(load_settings(project.places).rule)]))
             return show(as_json, {"task": None, "brief": text}, text)
         found = tasks.find(project, task)
@@ -149,10 +149,6 @@ def context(task: str | None, with_prompt: bool, as_json: bool) -> None:
     lines.append(f"{'total':9}{view.tokens:8,} of {view.ceiling:,} tokens (estimated)")
     data = {key: value for key, value in vars(view).items() if with_prompt or key != "prompt"}
     show(as_json, data, "\n".join([*lines, *(_prompt_lines(view.prompt) if with_prompt else ())]))
-
-
-def _no_task(project: Project, task: str | None) -> bool:
-    return not task and not next(tasks.at_hand(project), None)
 
 
 def _prompt_lines(prompt: Prompt) -> Iterator[str]:

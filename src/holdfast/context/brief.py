@@ -11,7 +11,7 @@ from holdfast.base.text import clip, fenced, listing, one_line, size
 from holdfast.context.budget import OUTPUT_CHARS
 from holdfast.ledger.events import UNWATCHED
 from holdfast.ledger.state import WEIGHED, State
-from holdfast.ledger.values import Change, CheckResult, PlanStep, SymbolChange
+from holdfast.ledger.values import Change, CheckResult, PlanStep, SymbolChange, Verdict
 
 _STANDING = re.compile(
     r"(?i)\b(keep|never|always|don['\u2019]?t|do not|must|avoid|actually|instead|no longer|from now on|stop|only)\b"
@@ -192,6 +192,13 @@ def describe_result(result: CheckResult) -> str:
     tests = f"{counts.passed} passed, {counts.failed} failed, {counts.skipped} skipped" if counts else ""
     kept = "verdict kept, as none of its paths changed" if result.kept else ""
     return "; ".join(filter(None, [f"{result.name}: {outcome}", tests, kept, result.remark]))
+
+
+def problem_lines(verdict: Verdict, width: int) -> list[str]:
+    """The first ten broken rules, findings and remarks."""
+    problems = [*verdict.violations, *verdict.findings, *verdict.remarks]
+    lines = [f"- {one_line(str(problem), width)}" for problem in problems[:10]]
+    return [*lines, f"- and {len(problems) - 10} more"] if problems[10:] else lines
 
 
 def worth_showing(results: Sequence[CheckResult]) -> list[CheckResult]:

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 from holdfast.base import records
 from holdfast.base.errors import UsageError
 from holdfast.base.text import clip, one_line
+from holdfast.diagnostics import page
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
 from holdfast.ledger import events as ev
@@ -30,6 +31,12 @@ def open_stored(project: Project, id: str) -> BinaryIO:
     texts = [getattr(entry.event, name, None) for name in _TEXT_FIELDS]
     texts += [f"{call.name} {call.args}" for call in getattr(entry.event, "calls", ())]
     return io.BytesIO("\n".join(filter(None, texts)).encode(errors="replace"))
+
+
+def page_of(project: Project, id: str, start: int, end: int | None, pattern: str | None, max_chars: int) -> str:
+    """Some lines of a stored output or event."""
+    with open_stored(project, id) as raw:
+        return page(raw, start=start, end=end, pattern=pattern, max_chars=max_chars)
 
 
 def plain(entry: ev.Entry) -> dict[str, Any]:

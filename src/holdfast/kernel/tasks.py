@@ -108,6 +108,11 @@ def at_hand(project: Project) -> Iterator[str]:
             yield id
 
 
+def none_to_show(project: Project, id: str | None) -> bool:
+    """Whether no task is named, and `find` would have none to choose."""
+    return not id and not next(at_hand(project), None)
+
+
 def none_yet(project: Project) -> str:
     return _NO_TASKS + relocation.hint(project.places)
 

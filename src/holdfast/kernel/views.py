@@ -140,7 +140,7 @@ def _patch_of(task: Task) -> str:
 
 def difference(project: Project, id: str | None) -> Difference:
     """A task's own changes; for a checkpoint's id, or with no task at all, all changes since that checkpoint."""
-    if re.fullmatch(r"c\d+", id or "") or not (id or next(tasks.at_hand(project), None)):
+    if re.fullmatch(r"c\d+", id or "") or tasks.none_to_show(project, id):
         point = checkpoints.find(project, id)
         task = tasks.unrecorded(project, TaskStarted("", Contract(), Tree(point.digest)))
         task.observe("agent")

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from holdfast.base.text import clip, fenced, listing, one_line
-from holdfast.context.brief import describe_result
+from holdfast.base.text import clip, fenced, listing
+from holdfast.context.brief import describe_result, problem_lines
 from holdfast.kernel.checkpoints import Checkpoint
 from holdfast.kernel.own_rollback import OwnRollback
 from holdfast.kernel.verification import Verification
@@ -22,9 +22,7 @@ NAME_YOUR_FILES = (
 
 def verdict(found: Verification) -> str:
     results = found.verdict.results
-    problems = [*found.verdict.violations, *found.verdict.findings, *found.verdict.remarks]
-    lines = [f"{found.status}: {found.reason}", *(f"- {one_line(str(problem), 300)}" for problem in problems[:10])]
-    lines += [f"- and {len(problems) - 10} more"] * (len(problems) > 10)
+    lines = [f"{found.status}: {found.reason}", *problem_lines(found.verdict, 300)]
     failed = [result for result in results if result.diagnosis.strip()]
     for result in results:
         lines.append(f"- {describe_result(result)} (output {result.output})")

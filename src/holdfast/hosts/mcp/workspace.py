@@ -16,7 +16,6 @@ from holdfast.base.errors import UsageError
 from holdfast.base.text import one_line, plural
 from holdfast.config.load import load_settings
 from holdfast.context import hosted
-from holdfast.diagnostics import page
 from holdfast.hosts.mcp import answers, knowledge
 from holdfast.hosts.mcp.serving import opened, server_of
 from holdfast.kernel import attendance, history, own_rollback, recollection, tasks, views
@@ -110,8 +109,7 @@ class WorkspaceTools:
         with opened(self._folder) as project:
             if not history.STORED_ID.fullmatch(id):
                 return knowledge.read(project, id, version, start, end, pattern)
-            with history.open_stored(project, id) as raw:
-                return page(raw, start=start, end=end, pattern=pattern, max_chars=knowledge.READ_CHARS)
+            return history.page_of(project, id, start, end, pattern, knowledge.READ_CHARS)
 
     def verify(self, ctx: Context) -> str:
         """Run all of the project's checks, and hold the task's changes to its rules. Do this before you say done."""
