@@ -270,3 +270,12 @@ def test_checks_that_would_load_the_original_are_refused(bench, monkeypatch):
         assert "calc.pth installs" in bench.run(*breaking, code=code).output
     bench.write({"checks": own})
     assert outcomes(bench.json(*breaking, code=1)["runs"][0]) == {"tests_pass": "failed"}
+
+
+def test_a_script_fails_at_any_of_its_lines(bench):
+    script = "false\ntrue\n"
+    asserted = {"tests_pass": True, "command": script, "sound": {"command": "true\ntrue\n"}}
+    bench.write({"checks": [script], "assertions": asserted}, {"setup": script})
+    judged, broken = bench.json("--model", bench.box.script(*GOOD), code=1)["runs"]
+    assert outcomes(judged) == {"tests_pass": "failed", "command": "failed", "sound": "passed"}
+    assert "`setup` failed" in broken["error"]

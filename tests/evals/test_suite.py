@@ -113,3 +113,8 @@ def test_a_selection_that_could_not_fail_is_refused(read):
 def test_the_example_is_a_valid_suite():
     suite = read_suite(Path(__file__).parents[2] / "examples/eval/suite.yaml")
     assert all(case.repo.is_dir() for case in suite.cases)
+
+
+def test_a_second_command_is_not_advised_away(read):
+    with pytest.raises(UsageError, match=r"write them as one list, `command: \[A, B\]`"):
+        read("cases: [{id: a, repo: a, prompt: a, assertions: [{command: x}, {command: y}]}]")

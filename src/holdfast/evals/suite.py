@@ -17,7 +17,7 @@ from holdfast.base.globs import matches
 from holdfast.base.records import ShapeError
 from holdfast.base.text import listing, read_user_file
 from holdfast.config.settings import Check, Settings
-from holdfast.evals.assertions import Assertion, canonical, nearest, parse_assertions
+from holdfast.evals.assertions import Assertion, canonical, nearest, parse_assertions, strict
 
 FORMAT_VERSION = 1
 _TEXT_KEYS = ("id", "name", "prompt", "repo", "ref", "command", "setup")  # `id: 007` is no number
@@ -207,8 +207,8 @@ def _case(data: dict[str, Any], where: str, defaults: _Defaults, folder: Path) -
         repo if _URL.match(repo) else (folder / Path(repo).expanduser()).resolve(),
         tuple(assertions.values()),
         own.ref or (None if own.repo else defaults.ref),
-        own.checks or defaults.checks,
-        own.setup or defaults.setup,
+        tuple(replace(check, run=strict(check.run)) for check in own.checks or defaults.checks),
+        strict(own.setup or defaults.setup or "") or None,
         where,
     )
 
