@@ -39,6 +39,7 @@ def test_it_merges_with_later_work_and_can_be_undone(box, task):
     ("files", "problem"),
     [
         ({"calc.py": BUGGY.replace("a - b", "b - a")}, "conflicts with your files in calc.py"),
+        ({"docs": "mine"}, r"conflicts with your files in docs\. "),
         ({".gitignore": "new.txt\n", "docs/new.txt": "mine"}, "no checkpoint can save: docs/new.txt"),
         ({".gitignore": "docs\n", "docs": "mine"}, "no checkpoint can save: docs"),
     ],
@@ -83,3 +84,16 @@ def test_the_branch_and_the_ledger_are_enough(box):
         project.ledger.append(task, Imported("task.holdfast", 0))
     with pytest.raises(UsageError, match="not accepted"):
         apply(box, task)
+
+
+def test_applying_twice_offers_no_second_way_back(box, task):
+    assert "To undo it" in box.cli("apply", task).stderr
+    again = box.cli("apply", task)
+    assert "had the change already" in again.stdout and "To undo it" not in again.stderr
+
+
+def test_a_deleted_branch_is_told_from_one_that_never_was(box, task):
+    box.git("branch", "-D", branch_of(task))
+    with pytest.raises(UsageError, match=f"deleted or renamed.*holdfast diff {task}"):
+        apply(box, task)
+    assert "+    return a + b" in box.cli("diff", task).stdout

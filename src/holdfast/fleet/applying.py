@@ -16,6 +16,7 @@ from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer, Task, require_accepted
 from holdfast.kernel.verdicts import reach_verdict, status_of, take_bearings
 from holdfast.ledger import events as ev
+from holdfast.ledger.fold.imports import UNCONFIRMED
 from holdfast.ledger.store import NO_TASK
 from holdfast.ledger.values import Change, Status, Verdict
 from holdfast.workspace import git
@@ -53,8 +54,10 @@ def apply(
             trial = _trial(project, task, commands, observer)
             if trial.state.files.digest != undo.digest:  # a check wrote something
                 merge = _merge(project, index, id, base, commit)
-            trial.observer.notice(f"Applying {git.branch_of(id)}. To undo it: holdfast rollback {undo.id}")
-            index.run("read-tree", "-m", "-u", *merge)
+            ours, merged = merge
+            if ours != merged:  # else this checkpoint has the change already, and would undo nothing
+                trial.observer.notice(f"Applying {git.branch_of(id)}. To undo it: holdfast rollback {undo.id}")
+                index.run("read-tree", "-m", "-u", ours, merged)
         changes = trial.observe("agent")
         accepted = tuple(finding for review in task.state.reviews for finding in review.findings)
         trial.record(ev.Reviewed(project.tree(trial.state.files.digest), accepted))
@@ -66,14 +69,26 @@ def apply(
 def _result(project: Project, task: Task) -> tuple[str, str]:
     """The commit that the task began from, and the one on its branch."""
     if not (commit := git.result_of(project.root, task.id)):
-        status = views.status_and_reason(task)[0]
-        raise UsageError(
-            f"There is no branch {git.branch_of(task.id)}, and the task is {status}. Only a verified task that ran "
-            f"with --isolate, or on a worker, leaves one. See `holdfast status {task.id}`."
-        )
+        raise UsageError(f"There is no branch {git.branch_of(task.id)}{_without_branch(task)}")
     start = task.state.started.tree.head
     leads_there = start and not git.run(project.root, "merge-base", "--is-ancestor", "--", start, commit).returncode
     return start if start and leads_there else git.output(project.root, "rev-parse", f"{commit}^"), commit
+
+
+def _without_branch(task: Task) -> str:
+    """Why, and where the task's change is instead."""
+    status, shown = views.status_and_reason(task)[0], f"`holdfast diff {task.id}` shows the task's change"
+    if task.state.ended == UNCONFIRMED:
+        return (
+            ": an import brings none. Get it with `git fetch` from where the task ran, or take the task's files in "
+            f"place of yours with `holdfast import FILE --restore`. {shown}."
+        )
+    if status == "verified" and task.project.places.is_isolated:
+        return f": it was deleted or renamed. Make it again with `git branch`. {shown}."
+    return (
+        f", and the task is {status}. Only a verified task that ran with --isolate, or on a worker, leaves one. "
+        f"See `holdfast status {task.id}`."
+    )
 
 
 def _trial(project: Project, task: Task, commands: Commands, observer: Observer | None) -> Task:
@@ -98,6 +113,8 @@ def _merge(project: Project, index: Index, id: str, base: str, commit: str) -> t
         )
     merged, *conflicts = os.fsdecode(done.stdout).removesuffix("\0").split("\0")
     if done.returncode:
+        # Where a file meets a folder, git names the file after its side.
+        conflicts = [path.removesuffix(f"~{mine}").removesuffix(f"~{commit}") for path in conflicts]
         raise _refusal(id, base, f"conflicts with your files{f' in {listing(conflicts)}' * bool(conflicts)}")
     fields = git.output(root, "diff-tree", "-r", "-z", "--name-status", ours, merged).split("\0")
     kinds = dict(zip(fields[1::2], fields[::2], strict=False))

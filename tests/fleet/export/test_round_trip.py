@@ -1,8 +1,10 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 
+from holdfast import Holdfast
 from holdfast.agent import runner
 from holdfast.base.errors import UsageError
 from holdfast.fleet.export import export_task, import_task
@@ -10,6 +12,7 @@ from holdfast.kernel import checkpoints, history, views
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer, Task
 from support.box import BUGGY, FIX, FIXED, call, done, edit, note, plan, read, shell, write
+from support.isolated import isolate
 from support.machines import QUICK, Machine
 
 WRONG = [edit("calc.py", "a - b", "a * b  # wrong"), done(), done(), done()]
@@ -239,3 +242,27 @@ def test_a_task_is_exported_from_any_worktree_but_stays_in_its_own(a):
         assert export_task(other, task, a.outside / "file").digest == a.api.status().digest
         with pytest.raises(UsageError, match="another worktree"):
             import_task(other, a.outside / "file")
+
+
+def test_an_isolated_task_that_was_finished_elsewhere_comes_back_and_is_applied(a, b):
+    stopped = isolate(a, shell("echo half > half.txt"), checks=(QUICK,))
+    b.take(a.export(stopped.task), accept=True, restore=True)
+    b.resume(FIX, done())
+    file = b.export()
+    with pytest.raises(UsageError, match=f"Run this command in {stopped.worktree}"):
+        a.take(file)
+    with Project(Path(stopped.worktree)) as there:
+        import_task(there, file, accept=True, restore=True)
+    assert Holdfast(stopped.worktree).verify(stopped.task).status == "verified"
+    assert [change.path for change in a.api.apply(stopped.task).changes] == ["calc.py", "half.txt"]
+    with pytest.raises(UsageError, match="That is gone"):
+        a.take(file)
+
+
+def test_apply_says_how_to_take_a_result_that_came_without_its_branch(a, b):
+    task = isolate(a, FIX, done(), checks=(QUICK,)).task
+    b.take(a.export(task), accept=True)
+    with pytest.raises(UsageError, match=r"an import brings none.*git fetch.*--restore"):
+        b.api.apply(task)
+    b.git("fetch", "origin", f"holdfast/{task}:holdfast/{task}")
+    assert b.api.apply(task).status == "verified"

@@ -52,7 +52,10 @@ def _compare(project: Project, export: Checked) -> tuple[Pairs, list[Entry]]:
     id, ledger = export.manifest.task, project.ledger
     here = history.travelling(ledger.family(id))
     if ledger.workspace_of(id) not in (None, ledger.workspace):
-        raise UsageError(f"Nothing was imported: task {id} belongs to another worktree. Run this command there.")
+        there = project.places_of(id).root
+        is_usable = there != project.root and there.is_dir()
+        way = f"Run this command in {there}." if is_usable else "That is gone, so import the file into another clone."
+        raise UsageError(f"Nothing was imported: task {id} belongs to another worktree. {way}")
     strangers = export.states.keys() - {entry.task for entry in here}
     if any(map(ledger.workspace_of, strangers)) or not (compared := history.compare(here, export.entries)):
         raise UsageError(
