@@ -244,3 +244,13 @@ def test_another_worktree_sees_the_task_only_by_its_id(repo):
     assert other.status(report.task).changes == report.changes
     with pytest.raises(UsageError, match="no task"):
         other.status()
+
+
+def test_a_worktree_that_git_has_forgotten_is_noticed_before_any_work(repo):
+    stopped = isolate(repo, FIX)
+    shutil.rmtree(repo.root / ".git/worktrees")
+    with pytest.raises(UsageError, match=r"no longer a git worktree\. Move it aside"):
+        resume(repo, done())
+    assert repo.api.status(stopped.task).steps == stopped.steps
+    shutil.move(stopped.worktree, repo.outside / "aside")
+    assert repo.git("show", f"{resume(repo, done()).branch}:calc.py").strip() == FIXED.strip()

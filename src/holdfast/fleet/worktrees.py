@@ -42,7 +42,9 @@ class Worktree:
 
     @property
     def ready(self) -> bool:
-        return (self.root / ".git").exists() and not self.partial
+        """Git forgets a worktree when the repository is cloned anew, or pruned while the state was out of reach."""
+        is_whole = (self.root / ".git").exists() and not self.partial
+        return is_whole and not git.run(self.root, "rev-parse", "--git-dir").returncode
 
     @property
     def partial(self) -> bool:
