@@ -80,3 +80,9 @@ def test_only_a_clear_loss_counts():
     assert not compare("verified", [0] * 10, [1] * 10).worse
     assert compare("cost_per_task", [1, 1.1, 0.9] * 3, [2, 2.2, 1.9] * 3).worse
     assert not compare("cost_per_task", [2, 2.2, 1.9] * 3, [1, 1.1, 0.9] * 3).worse
+
+
+def test_a_task_says_when_it_has_the_candidate(box, server):
+    box.configure(PINNED.format(share=0.5, name="equal"))
+    said = [box.put({"calc.py": BUGGY}).cli("run", "Fix add.", "--check", CHECK, "--no-sandbox") for _ in range(2)]
+    assert ["canary's configuration" in each.stdout + each.stderr for each in said] == [False, True]

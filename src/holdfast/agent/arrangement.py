@@ -25,6 +25,10 @@ class Arrangement:
     agents: tuple[str, ...] = ()  # clients to supervise, in place of models
     canary: Canary | None = None  # the trial that the task counts for
 
+    @property
+    def is_candidate(self) -> bool:
+        return self.canary is not None and hash_of(self.settings) == self.canary.id
+
     def record(self, sandbox: SandboxSettings, approve: Approve | None) -> RunStarted:
         settings, sandboxed = self.settings, sandbox.enabled and not needs_approval(sandbox, approve)
         return RunStarted(

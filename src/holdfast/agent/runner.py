@@ -101,6 +101,8 @@ def _drive(
     task: Task, arranged: arrangement.Arrangement, sandbox: SandboxSettings, doers: Doers, invocation: Invocation
 ) -> views.Report:
     limits = Limits(arranged.settings.budget)
+    if arranged.is_candidate:
+        task.observer.notice("This task runs with the canary's configuration. `holdfast models` shows the trial.")
     try:
         with open_commands(task.project, sandbox, invocation.approve, task.project.end_mark) as commands:
             take_bearings(task, commands)
