@@ -40,6 +40,7 @@ def test_the_plain_form(read, tmp_path):
     assert list(expected(case).values()) == [">= 0.9", "true", "<= 3", "true"]
     assert suite.fail_on == {"tests_pass", "read_before_edit"}
     assert read("\ufeff" + SUITE.replace("\n", "\r\n\r\n")) == suite
+    assert read("x-shared: &shared [a]\n" + SUITE.replace("repo:", "repository:")) == suite
 
 
 def test_defaults_lists_anchors_and_words_that_yaml_would_take_for_values(read, tmp_path):
@@ -65,7 +66,7 @@ def test_defaults_lists_anchors_and_words_that_yaml_would_take_for_values(read, 
     ("old", "new", "message"),
     [
         ("assertions:", "asertions:", "unknown key `cases[1].asertions`; did you mean `assertions`?"),
-        ("repo:", "repository:", "unknown key `cases[1].repository`; did you mean `repo`?"),
+        ("repo:", "rep:", "unknown key `cases[1].rep`; did you mean `repo`?"),
         ("tests_pass:", "test_pass:", "`cases[1].assertions.test_pass`; did you mean `tests_pass`?"),
         ("fail_on", "failon", "unknown key `gate.failon`; did you mean `fail_on`?"),
         ("[tests_pass", "[tests_passed", "`gate.fail_on[1]` names `tests_passed`, which no case asserts; did you"),

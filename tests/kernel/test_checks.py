@@ -85,3 +85,8 @@ def test_a_second_error_like_the_first_is_a_new_failure(box):
     )
     box.run(shell("echo 'a.c:9:1: error: no type' >> errors"), done(), checks=())
     assert [event["accepted"] for event in box.events("Judged")] == [False]
+
+
+def test_a_check_of_several_lines_fails_with_any_of_them_but_an_agents_command_runs_on(box):
+    report = box.run(shell("false\necho on"), FIX, done(), checks=["false\ntrue"])
+    assert (report.status, report.checks[0].passed, box.results()[0]) == ("stopped", False, "[exit 0]\non")

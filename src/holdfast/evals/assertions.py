@@ -62,11 +62,6 @@ def canonical(name: str) -> str:
     return ALIASES.get(name, name)
 
 
-def strict(command: str) -> str:
-    """A shell judges several lines by the last alone. As in a CI step, the first that fails must end them."""
-    return f"set -e\n{command}" if "\n" in command.strip() else command
-
-
 def parse_assertions(data: object, where: str) -> dict[str, Assertion]:
     """By canonical name."""
     found: dict[str, Assertion] = {}
@@ -107,7 +102,7 @@ def _parse(name: str, value: Any, where: str) -> Assertion:
         return Assertion(name, _bound(canonical(name), value, where))
     if name == "command" or (isinstance(value, dict) and difflib.get_close_matches("command", value)):
         read = records.load(_Command, value if isinstance(value, dict) else {"command": value}, where)
-        return Assertion(name, commands=tuple(map(strict, read.command)), timeout=read.timeout)
+        return Assertion(name, commands=read.command, timeout=read.timeout)
     raise ShapeError(
         f"unknown assertion `{where}`; {nearest(name, NAMES)} (a command of your own is `{name}: {{command: ...}}`)"
     )

@@ -17,10 +17,10 @@ from holdfast.base.globs import matches
 from holdfast.base.records import ShapeError
 from holdfast.base.text import listing, read_user_file
 from holdfast.config.settings import Check, Settings
-from holdfast.evals.assertions import Assertion, canonical, nearest, parse_assertions, strict
+from holdfast.evals.assertions import Assertion, canonical, nearest, parse_assertions
 
 FORMAT_VERSION = 1
-_TEXT_KEYS = ("id", "name", "prompt", "repo", "ref", "command", "setup")  # `id: 007` is no number
+_TEXT_KEYS = ("id", "name", "prompt", "repo", "repository", "ref", "command", "setup")  # `id: 007` is no number
 _URL = re.compile(r"\w[\w+.-]*://|[\w.-]+@[\w.-]+:")
 _UNQUOTED = re.compile(r":\s+>=?\s*[\d.]")
 
@@ -168,6 +168,7 @@ def _parse_yaml(text: str, path: Path) -> Any:
 
 
 def _suite(path: Path, data: dict[str, Any]) -> Suite:
+    data = {key: value for key, value in data.items() if not key.startswith("x-")}  # a place for YAML's anchors
     if isinstance(data.get("model"), str | list):
         data = data | {"model": {"use": data["model"]}}
     file = records.load(_File, data)
@@ -186,8 +187,8 @@ def _suite(path: Path, data: dict[str, Any]) -> Suite:
 
 def _plain(data: dict[str, Any], where: str) -> dict[str, Any]:
     """A case's or the defaults' keys, with assertions parsed and a check's short form spelt out."""
-    if "repository" in data:
-        raise ShapeError(f"unknown key `{where}.repository`; did you mean `repo`?")
+    if "repo" not in data:
+        data = {"repo" if key == "repository" else key: value for key, value in data.items()}
     checks = data.get("checks", [])
     return data | {
         "checks": [{"run": c} if isinstance(c, str) else c for c in (checks if isinstance(checks, list) else [checks])],
@@ -207,8 +208,8 @@ def _case(data: dict[str, Any], where: str, defaults: _Defaults, folder: Path) -
         repo if _URL.match(repo) else (folder / Path(repo).expanduser()).resolve(),
         tuple(assertions.values()),
         own.ref or (None if own.repo else defaults.ref),
-        tuple(replace(check, run=strict(check.run)) for check in own.checks or defaults.checks),
-        strict(own.setup or defaults.setup or "") or None,
+        own.checks or defaults.checks,
+        own.setup or defaults.setup,
         where,
     )
 

@@ -10,7 +10,7 @@ from holdfast.base.text import one_line
 from holdfast.config.settings import SandboxSettings, Settings
 from holdfast.diagnostics import diagnose
 from holdfast.kernel import tasks
-from holdfast.kernel.commands import open_commands
+from holdfast.kernel.commands import open_commands, strict
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer
 from holdfast.ledger.events import TaskStarted
@@ -34,7 +34,7 @@ def set_up(root: Path, settings: Settings, observer: Observer) -> None:
             output.write(data)
 
         with Shell(root, sandbox=None) as shell:
-            exit = shell.run(command, keep, timeout=TIMEOUT)
+            exit = shell.run(strict(command), keep, timeout=TIMEOUT)
         if not exit.failed:
             return
         output.seek(0)

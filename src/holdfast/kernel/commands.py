@@ -69,11 +69,14 @@ class Commands:
 
     def run(self, task: Task, command: str, timeout: float) -> Outcome:
         """Run a command that the user gave, such as a check."""
+        return self._run(task, command, strict(command), timeout)
+
+    def _run(self, task: Task, command: str, script: str, timeout: float) -> Outcome:
         require_accepted(task)
         writer = self._project.outputs.create(task.id, command)
         timeout = max(0.01, min(timeout, self.deadline - time.monotonic()))
         try:
-            exit = self._shell.run(unmask(command, task.secrets), writer.write, timeout=timeout)
+            exit = self._shell.run(unmask(script, task.secrets), writer.write, timeout=timeout)
         finally:
             writer.close()
         return self._outcome(task, command, writer.id, exit)
@@ -81,7 +84,7 @@ class Commands:
     def run_for_agent(self, task: Task, command: str, timeout: float) -> Outcome:
         """Run a command that the model wrote: within the rules, and with its changes put down to the agent."""
         self._admit(task, command)
-        outcome = self.run(task, command, timeout)
+        outcome = self._run(task, command, command, timeout)
         self._lingered = self._shell.lingering()
         task.observe("agent")
         task.record(ran_event(command, outcome.exit.code, outcome.output, outcome.diagnosis))
@@ -161,6 +164,11 @@ def save_if_risky(task: Task, command: str) -> bool:
     if risky := is_risky(command):
         task.checkpoint("risky", f"before `{one_line(command, 60)}`")
     return risky
+
+
+def strict(command: str) -> str:
+    """A shell judges several lines by the last alone. As in a CI step, the first that fails must end them."""
+    return f"set -e\n{command}" if "\n" in command.strip() else command
 
 
 def ran_event(command: str, exit_code: int | None, output: str, diagnosis: Diagnosis) -> Ran:
