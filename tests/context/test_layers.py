@@ -249,3 +249,8 @@ def test_what_was_read_since_the_last_edit_outranks_the_file_that_was_edited():
     state = state_after(*(event for seen in saw for event in step(seen)))
     _, regions = working_set.select(state.files.uses, Files(files), 2200)
     assert [(region.path, region.start, region.end) for region in regions] == [("b", 1, 100), ("c", 1, 100)]
+
+
+def test_a_note_says_when_it_was_written_and_by_which_key_to_replace_it():
+    state = state_after(*step(), *step(ev.Noted("finding", "Left: the parser.", "left", ("o3",))))
+    assert "- Left: the parser. (step 2; key left; see o3)" in render_brief(state, Diff(), 2000)

@@ -144,7 +144,9 @@ def _plan(state: State) -> Iterator[Item]:
 def _notes(state: State) -> Iterator[Item]:
     for entry in state.current_notes():
         note, id = entry.note, f"e{entry.seq}"
-        text = f"- {note.text}" + (f" (see {', '.join(note.evidence)})" if note.evidence else "")
+        about = {"step": entry.step, "key": note.key, "see": ", ".join(note.evidence)}
+        marks = "; ".join(f"{name} {value}" for name, value in about.items() if value)
+        text = f"- {note.text} ({marks})" if marks else f"- {note.text}"
         forms = (text, clip(text, 500, f"read {id}"))
         yield Item(_NOTES.get(note.kind, DEAD_ENDS), Rank.REST, entry.seq, forms, id)
 

@@ -31,6 +31,7 @@ class Request:
 class Note:
     seq: int
     note: ev.Noted
+    step: int  # 0 in a host, whose steps are not counted
     abandoned: bool = False  # written in an attempt that was rolled back
 
 

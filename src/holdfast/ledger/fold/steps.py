@@ -46,7 +46,7 @@ def _planned(event: ev.Planned, state: State, at: float) -> None:
 
 @on.register
 def _noted(event: ev.Noted, state: State, at: float) -> None:
-    state.notes.append(Note(state.seq, event))
+    state.notes.append(Note(state.seq, event, state.steps))
 
 
 @on.register
