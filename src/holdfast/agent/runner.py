@@ -20,7 +20,7 @@ from holdfast.config.settings import SandboxSettings, Settings
 from holdfast.context.layers import require_room
 from holdfast.insight.monitoring import monitored
 from holdfast.insight.scores import score
-from holdfast.kernel import recollection, tasks, upkeep, views
+from holdfast.kernel import recollection, takeover, tasks, upkeep, views
 from holdfast.kernel.commands import Approve, Commands, open_commands
 from holdfast.kernel.project import Project
 from holdfast.kernel.retreat import retreat_if_due
@@ -84,7 +84,7 @@ def resume(
         sandbox = tasks.permissions(task, invocation.flags)
         run_started = arranged.record(sandbox, invocation.approve)
         _require_room(task, settings, doers)
-        if drift := tasks.take_over(task, accept_drift):
+        if drift := takeover.take_over(task, accept_drift):
             reason = "The files have changed since the task stopped. `holdfast resume --accept-drift` goes on."
             if task.state.imported:
                 reason += " To take the imported task's files instead: holdfast import FILE --restore"
@@ -139,7 +139,7 @@ def _stop(task: Task, reason: str) -> Task:
     task = Task.load(task.project, task.id, task.observer)  # an interruption may have left the fold half-way
     state = task.state
     if not state.ended:
-        if tasks.at_work(state):
+        if takeover.at_work(state):
             task.observe("agent" if state.baseline else "check")
         task.record(*cut_short(task), *tasks.ending(task, "stopped", reason))
     return task

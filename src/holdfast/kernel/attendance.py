@@ -5,7 +5,7 @@ Nothing here takes the runner's lock, since other conversations work in the same
 
 from dataclasses import replace
 
-from holdfast.kernel import conversation_calls, memory, recollection, tasks
+from holdfast.kernel import conversation_calls, memory, recollection, takeover, tasks
 from holdfast.kernel.commands import open_trusted
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task, require_accepted
@@ -31,7 +31,7 @@ def adopt(task: Task) -> bool:
     if state.finished or in_use or task.id not in tasks.ids(task.project):
         return False
     if state.host != UNWATCHED:
-        tasks.take_over(task, accept_drift=True)
+        takeover.take_over(task, accept_drift=True)
         task.record(ev.Requested(state.goal, UNWATCHED, goes_on=True))
     return True
 

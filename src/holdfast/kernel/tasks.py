@@ -1,4 +1,4 @@
-"""Starting, finding, continuing and ending tasks."""
+"""Starting, finding and ending tasks."""
 
 import os
 import re
@@ -8,11 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
-from pathlib import Path
 from typing import Any
 
 from holdfast.base.errors import UsageError
-from holdfast.base.files import is_leftover
 from holdfast.config.load import CONTRACT_TABLES, load_settings
 from holdfast.config.places import origin_of
 from holdfast.config.settings import SandboxSettings, Settings
@@ -21,12 +19,10 @@ from holdfast.kernel.project import Project
 from holdfast.kernel.task import Observer, Task
 from holdfast.ledger import events as ev
 from holdfast.ledger.fold import fold
-from holdfast.ledger.state import State
 from holdfast.ledger.store import NO_TASK
-from holdfast.ledger.values import Change, Contract, PlanStep, Status
+from holdfast.ledger.values import Contract, PlanStep, Status
 
 ID = re.compile(r"\b\d{4}-[0-9a-f]{6}\b")
-DYING_NS = 100_000_000
 _NO_TASKS = 'There is no task in this workspace yet. Start one with `holdfast run "GOAL"`.'
 _ELSEWHERE = "Task {} belongs to another worktree. Run this command there."
 
@@ -186,50 +182,6 @@ def say(task: Task, text: str) -> None:
     if not text.strip():
         raise UsageError("The instruction is empty. Give the text that the agent should follow.")
     task.record(ev.UserSaid(text))
-
-
-def take_over(task: Task, accept_drift: bool) -> tuple[Change, ...]:
-    """Bring a stopped or killed task up to date with the disk. Returns drift that keeps it from going on."""
-    project, state = task.project, task.state
-    if not state.files.digest:
-        task.record(ev.Attached(project.tree()))
-    cutoff = _time_of_death(task)
-
-    def is_own(path: str) -> bool:
-        """The clock of files is coarse and a command dies a moment late, so one that the call names gets some grace."""
-        named = cutoff and state.pending and os.path.basename(path) in state.pending[0].args
-        return _last_changed(project.root / path) < cutoff + (DYING_NS if named else 0)
-
-    changes = project.snapshots.changes(state.files.digest, project.snapshots.take())
-    leftovers = [change for change in changes if change.kind == "added" and is_leftover(os.path.basename(change.path))]
-    for change in leftovers:
-        (project.root / change.path).unlink()
-    drift = tuple(change for change in changes if change not in leftovers and not is_own(change.path))
-    if drift and not accept_drift:
-        return drift
-    task.observe("agent" if state.baseline else "check", is_own)
-    if project.recover():
-        task.observe("restore")
-    return ()
-
-
-def at_work(state: State) -> bool:
-    """Whether a call, a job or the first run of the checks was under way."""
-    return state.call_began is not None or state.background_since is not None or state.baseline is None
-
-
-def _time_of_death(task: Task) -> int:
-    """When the runner was killed, if its agent was at work then; else 0."""
-    state, mark = task.state, task.project.end_mark
-    latest_run = next(task.project.ledger.newest(ev.RunStarted), None)
-    if state.ended or not at_work(state) or not latest_run or latest_run.task != task.id or not mark.exists():
-        return 0
-    return mark.stat().st_mtime_ns
-
-
-def _last_changed(path: Path) -> int:
-    """For a deleted file, when its nearest remaining folder changed."""
-    return next(place for place in (path, *path.parents) if os.path.lexists(place)).lstat().st_ctime_ns
 
 
 def end(task: Task, status: Status, reason: str) -> None:

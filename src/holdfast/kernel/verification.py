@@ -9,7 +9,7 @@ from typing import Any
 from holdfast.base.errors import UsageError
 from holdfast.config.load import build_settings, load_settings, parse_settings
 from holdfast.config.places import SETTINGS_FILE, SHARED_FOLDER
-from holdfast.kernel import rollbacks, tasks
+from holdfast.kernel import rollbacks, takeover, tasks
 from holdfast.kernel.commands import Approve, open_commands
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task, require_accepted
@@ -48,7 +48,7 @@ def verify(
         unconfirmed = task.state.files.digest if task.state.ended == UNCONFIRMED else None
         on_branch = _examine_branch(task, base) if base else None
         with open_commands(project, tasks.permissions(task, flags), approve) as commands:
-            tasks.take_over(task, accept_drift=True)  # what a killed agent last did is still its own
+            takeover.take_over(task, accept_drift=True)  # what a killed agent last did is still its own
             task.state.environment_changed = task.state.seq + 1  # a person may have mended the environment
             verdict = reach_verdict(task, commands, "all")
         if on_branch:
