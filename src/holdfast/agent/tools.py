@@ -142,7 +142,8 @@ class Tools:
         lines = [f"Accepted. {self._next_step()}" if judged.accepted else f"Refused: {judged.reason}"]
         lines += problem_lines(verdict, 400)
         # An accepted step needs no diagnosis of what was failing before it.
-        failed = worth_showing([r for r in verdict.results if not judged.accepted or r.name in state.done[-1].broke])
+        broke = state.done[-1].broke if state.done else ()
+        failed = worth_showing([r for r in verdict.results if not judged.accepted or r.name in broke])
         for result in verdict.results:
             more = "" if result.passed or not result.output else f" (`read {result.output}` for all)"
             lines.append(f"- {describe_result(result)}{more}")
