@@ -98,7 +98,7 @@ class Tools:
         turn = self.task.state.recent[-1]
         finished = zip(turn.reply.calls, turn.results, strict=False)
         refused = sum(made.name == "edit" and not result.ok for made, result in finished)
-        doubt = f" [Written before {plural(refused, 'edit')} of step {turn.number} failed.]" * bool(refused)
+        doubt = f" [Written before {plural(refused, 'edit')} of step {turn.number} failed.]" if refused else ""
         self.task.record(ev.Noted(call.kind, call.text + doubt, call.key, call.evidence or ()))
         return f"Noted.{doubt}"
 
@@ -151,8 +151,10 @@ class Tools:
                 lines.append(
                     fenced(clip(result.diagnosis, limit // (4 if judged.accepted else 1) // len(failed) + 300))
                 )
-        lines += [f"Not run yet: {listing(verdict.not_run)}."] * bool(verdict.not_run)
-        lines += [f"Symbols so far: {describe_symbols(verdict.symbols)}."] * bool(verdict.symbols)
+        if verdict.not_run:
+            lines.append(f"Not run yet: {listing(verdict.not_run)}.")
+        if verdict.symbols:
+            lines.append(f"Symbols so far: {describe_symbols(verdict.symbols)}.")
         if not judged.accepted:
             left = state.contract.policy.attempts - len(state.effort.refusals)
             lines.append(

@@ -97,7 +97,7 @@ def _trial(project: Project, task: Task, commands: Commands, observer: Observer 
     trial.secrets |= task.secrets
     if any(check.expect != "pass" for check in task.state.contract.checks):
         take_bearings(trial, commands)
-        trial.state.environment_changed = trial.state.seq + 1
+        trial.state.assume_mended()
     return trial
 
 

@@ -75,7 +75,7 @@ def verify(project: Project, task: Task | None) -> Verification:
     state = task.state
     if state.host and not state.contract.checks and (since := tasks.configured(project)).checks:
         state.started = replace(state.started, contract=replace(since, rules=state.contract.rules))
-    state.environment_changed = state.seq + 1  # the agent may have mended it unseen
+    state.assume_mended()  # the agent may have mended it unseen
     with open_trusted(project, state.contract.sandbox) as commands:
         verdict = reach_verdict(task, commands, "all")
     status, reason = status_of(task, verdict)

@@ -49,7 +49,7 @@ def verify(
         on_branch = _examine_branch(task, base) if base else None
         with open_commands(project, tasks.permissions(task, flags), approve) as commands:
             takeover.take_over(task, accept_drift=True)  # what a killed agent last did is still its own
-            task.state.environment_changed = task.state.seq + 1  # a person may have mended the environment
+            task.state.assume_mended()  # a person may have mended the environment
             verdict = reach_verdict(task, commands, "all")
         if on_branch:
             findings = (*on_branch.findings, *(finding for finding in verdict.findings if not finding.path))

@@ -224,6 +224,10 @@ class State:
             *(review.tree.digest for review in self.reviews),
         } - {""}
 
+    def assume_mended(self) -> None:
+        """More than the files may have changed unseen, so a check that now passes on the same ones is no flake."""
+        self.environment_changed = self.seq + 1
+
     def close_epoch(self, reason: str) -> None:
         self.epoch, self.rebuild_reason = None, reason
 
