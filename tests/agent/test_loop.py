@@ -77,7 +77,7 @@ def test_words_said_to_a_running_task_reach_it_even_as_it_finishes(box):
         if len(server.requests) == 1:
             assert box.cli("say", "Also leave a NOTE file.").returncode == 0
             return reply([FIX, done()])
-        assert "Also leave a NOTE file." in request.text
+        assert "Also leave a NOTE file." in request.text and "Refused: the user has just said more" in request.text
         return reply([write("NOTE", "x"), done()])
 
     with WireServer(respond) as server:

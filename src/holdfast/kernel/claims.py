@@ -43,6 +43,10 @@ def claim(task: Task, commands: Commands, summary: str, changed: Sequence[str] =
         )
     free = progress or (new_findings and not verdict.violations)
     judged = ev.Judged(summary, verdict, not reason, reason, progress, free, changes)
+    if judged.accepted and final:
+        task.catch_up()
+        if state.delivered < len(state.messages):
+            judged = replace(judged, accepted=False, free=True, reason="the user has just said more; see below.")
     _record(task, judged, final)
     return judged
 
@@ -106,11 +110,7 @@ def _refusal(verdict: Verdict, new_findings: bool, failing: Sequence[str], must_
 def _record(task: Task, judged: ev.Judged, final: bool) -> None:
     state, tree = task.state, judged.verdict.tree
     if judged.accepted and final:
-        task.catch_up()
-        if state.delivered < len(state.messages):
-            task.record(replace(judged, accepted=False, free=True, reason="the user has just said more; see below."))
-        else:
-            task.record(judged, *tasks.ending(task, *_conclusion(task, judged.verdict)))
+        task.record(judged, *tasks.ending(task, *_conclusion(task, judged.verdict)))
     elif judged.accepted:
         task.record(judged, ev.Checkpointed(tree, "step", state.plan[0].title))
     elif judged.progress:
