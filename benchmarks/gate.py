@@ -9,7 +9,7 @@ Exits 1 if a false-alarm rate is over 5%.
 import random
 import sys
 
-from holdfast.evals.baseline import Score, Scores, Summary
+from holdfast.evals.baseline import CasePasses, Passes, Summary
 from holdfast.evals.gate import decide
 
 TRIALS = 500
@@ -26,9 +26,9 @@ DROPS = {
 
 def evaluate(rates, repeats, rng):
     def score(name, rate):
-        return Score(name, "", sum(rng.random() < rate for _ in range(repeats)), repeats)
+        return Passes(name, "", sum(rng.random() < rate for _ in range(repeats)), repeats)
 
-    return Summary(1, tuple(Scores(str(case), tuple(map(score, NAMES, own))) for case, own in enumerate(rates)))
+    return Summary(1, tuple(CasePasses(str(case), tuple(map(score, NAMES, own))) for case, own in enumerate(rates)))
 
 
 def fails(cases, repeats, drop, rng):

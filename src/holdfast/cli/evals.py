@@ -104,7 +104,7 @@ class _Interrupted(HoldfastError):
     exit_code = 130
 
 
-def _carrier(planned: list[plans.Plan], fleet: bool) -> carrying.Carrier:
+def _carrier(planned: list[plans.CasePlan], fleet: bool) -> carrying.Carrier:
     if fleet:
         from holdfast.evals.remote import on_workers
 

@@ -11,7 +11,7 @@ from holdfast.base.text import one_line, plural
 from holdfast.cli.common import FILE, at_terminal, json_option, say, show, task_argument
 from holdfast.cli.describe import block, change_lines
 from holdfast.cli.setup import agrees_to_terms
-from holdfast.fleet.export import Imported, export_task, import_task, restore_files
+from holdfast.fleet.export import ImportedTask, export_task, import_task, restore_files
 from holdfast.fleet.export.exporting import Secrets
 from holdfast.kernel import acceptance, tasks, views
 from holdfast.kernel.project import MB, Project
@@ -84,7 +84,7 @@ def import_(file: Path, accept: bool, restore: bool | None, as_json: bool) -> No
     show(as_json, done, _text(done, task))
 
 
-def _text(done: Imported, task: Task) -> str:
+def _text(done: ImportedTask, task: Task) -> str:
     files, news = done.files, plural(done.events, "new event")
     lines = [
         f"Imported task {done.task}: {news}." if done.events else f"Task {done.task} has all that the file holds.",

@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Score:
+class Passes:
     """Of one assertion in one case."""
 
     name: str
@@ -32,11 +32,11 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Scores:
+class CasePasses:
     """Of one case. Runs that ended in an error are left out."""
 
     id: str
-    assertions: tuple[Score, ...]
+    assertions: tuple[Passes, ...]
     steps: tuple[int, ...] = ()
     costs: tuple[float, ...] = ()  # those that are known
 
@@ -48,7 +48,7 @@ class Scores:
 @dataclass(frozen=True)
 class Summary:
     version: int
-    cases: tuple[Scores, ...]
+    cases: tuple[CasePasses, ...]
     models: tuple[str, ...] = ()
     configurations: tuple[str, ...] = ()  # more than one where repositories' settings differ
     prompt_versions: tuple[str, ...] = ()
@@ -65,14 +65,14 @@ def summarise(suite: Suite, runs: Sequence[Run]) -> Summary:
     )
 
 
-def _scores(case: Case, runs: list[Run]) -> Scores:
+def _scores(case: Case, runs: list[Run]) -> CasePasses:
     scores = []
     for index, each in enumerate(case.assertions):
         outcomes = [run.assertions[index].outcome for run in runs]
         counts = outcomes.count("passed"), len(runs), outcomes.count("unknown")
-        scores.append(Score(each.name, case.fingerprint(each), *counts))
+        scores.append(Passes(each.name, case.fingerprint(each), *counts))
     costs = tuple(round(run.cost, 6) for run in runs if run.cost is not None)
-    return Scores(case.id, tuple(scores), tuple(run.steps for run in runs), costs)
+    return CasePasses(case.id, tuple(scores), tuple(run.steps for run in runs), costs)
 
 
 def read_baseline(path: Path) -> Summary:

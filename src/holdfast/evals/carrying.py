@@ -10,7 +10,7 @@ from holdfast.kernel.project import Project
 
 
 @dataclass(frozen=True)
-class Job:
+class Assignment:
     prompt: str
     root: Path  # a clean copy: a git repository of one commit, in which `setup` has run
     state: Path  # its own state folder, which HOLDFAST_HOME names in this process
@@ -22,9 +22,9 @@ class Job:
 # first and last snapshots and its checks ready to run, and `job.root` holds its final files.
 # It is called in a process of its own, so it must be picklable. It raises HoldfastError if there is no task to judge,
 # and gets KeyboardInterrupt when the evaluation is stopped.
-Carrier = Callable[[Job], str]
+Carrier = Callable[[Assignment], str]
 
 
-def locally(job: Job) -> str:
+def locally(job: Assignment) -> str:
     with Project(job.root) as project:
         return runner.run(project, job.prompt, (), (), runner.Invocation(job.flags)).task

@@ -7,7 +7,7 @@ from itertools import count
 from typing import Literal
 
 from holdfast.evals.assertions import canonical
-from holdfast.evals.baseline import Score, Summary
+from holdfast.evals.baseline import Passes, Summary
 from holdfast.insight.intervals import Interval, chance_of_drop, share, share_change
 
 # The chance that noise fails a build is at most their sum. Each is shared out among its tests.
@@ -44,8 +44,8 @@ class Row:
 @dataclass(frozen=True)
 class _Pair:
     case: str
-    now: Score
-    before: Score | None
+    now: Passes
+    before: Passes | None
 
     @property
     def counts(self) -> Counts:

@@ -10,7 +10,7 @@ from holdfast.base.text import clip, listing
 from holdfast.evals import compatibility
 from holdfast.evals.assertions import Assertion, canonical
 from holdfast.evals.measures import measures_of
-from holdfast.evals.plans import Plan
+from holdfast.evals.plans import CasePlan
 from holdfast.evals.results import Result, Run
 from holdfast.kernel import verification
 from holdfast.kernel.commands import open_commands
@@ -28,7 +28,7 @@ _OWN_STOP = re.compile(
 _WAY_ON = re.compile(r"\s*(Answer with )?`holdfast resume.*$")  # the copy will be gone
 
 
-def judge(task: Task, plan: Plan, number: int) -> Run:
+def judge(task: Task, plan: CasePlan, number: int) -> Run:
     """Raises HoldfastError if the task tells nothing of the configuration under test."""
     state, replies = task.state, _events(task, ev.Replied)
     if not (state.ended and state.run):
@@ -67,7 +67,7 @@ def _fallback(run: ev.RunStarted, replies: list[ev.Replied]) -> str | None:
 
 
 class _Judge:
-    def __init__(self, task: Task, plan: Plan) -> None:
+    def __init__(self, task: Task, plan: CasePlan) -> None:
         self._task, self._plan = task, plan
         reports = task.state.files.products - task.state.files.agent.keys()  # what a check leaves is not the model's
         self._changes = [change for change in task.changes() if change.path not in reports]

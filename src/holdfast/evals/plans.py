@@ -24,7 +24,7 @@ from holdfast.workspace.detect import detect_checks
 
 
 @dataclass(frozen=True)
-class Plan:
+class CasePlan:
     case: Case
     template: Path  # every run starts from a copy of it
     flags: dict[str, Any]
@@ -35,7 +35,7 @@ class Plan:
 
 
 @contextmanager
-def planned(suite: Suite, flags: Mapping[str, Any]) -> Iterator[list[Plan]]:
+def planned(suite: Suite, flags: Mapping[str, Any]) -> Iterator[list[CasePlan]]:
     """`flags` override the suite's tables. The templates last as long as the block."""
     flags, plans = _configuration(suite, flags), []
     with copies.scratch() as folder:
@@ -56,7 +56,7 @@ def planned(suite: Suite, flags: Mapping[str, Any]) -> Iterator[list[Plan]]:
         yield plans
 
 
-def require_models(plans: list[Plan]) -> None:
+def require_models(plans: list[CasePlan]) -> None:
     """The models or clients must be at hand on this machine."""
     if not find_agents(agents_in(plans[0].flags)):
         for model, template in {plan.model: plan.template for plan in plans}.items():
@@ -64,7 +64,7 @@ def require_models(plans: list[Plan]) -> None:
                 open_models(with_model(Settings(model=model)).model, {})
 
 
-def require_own_code(plan: Plan, copy: Path) -> None:
+def require_own_code(plan: CasePlan, copy: Path) -> None:
     """Checks that load the original's code would pass whatever the model does to the copy."""
     case = plan.case
     commands = [*(check["run"] for check in plan.flags["check"]), *(c for a in case.assertions for c in a.commands)]
@@ -84,7 +84,7 @@ def _configuration(suite: Suite, flags: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _plan(suite: Suite, case: Case, template: Path, flags: dict[str, Any]) -> Plan:
+def _plan(suite: Suite, case: Case, template: Path, flags: dict[str, Any]) -> CasePlan:
     """To name a repository is to have its checks run. Its other commands, and wider access, need the user's trust."""
     places = replace(locate(case.repo if isinstance(case.repo, Path) else template), root=template)
     checks = flags.get("check") or records.dump(case.checks or _own_checks(places))
@@ -93,7 +93,7 @@ def _plan(suite: Suite, case: Case, template: Path, flags: dict[str, Any]) -> Pl
     flags = flags | {"check": checks}
     settings = load_settings(places, flags, using=("task", "sandbox", "model", "telemetry", "alerts"))
     trusted = trust.is_trusted(places, read_settings(template / SETTINGS_FILE))
-    return Plan(case, template, flags, settings.sandbox, settings.model, trusted, suite.path.parent.resolve())
+    return CasePlan(case, template, flags, settings.sandbox, settings.model, trusted, suite.path.parent.resolve())
 
 
 def _own_checks(places: Places) -> tuple[Check, ...]:

@@ -8,7 +8,7 @@ from holdfast.base.errors import HoldfastError
 from holdfast.base.text import one_line
 from holdfast.config.places import locate
 from holdfast.config.settings import FleetSettings
-from holdfast.evals.carrying import Carrier, Job
+from holdfast.evals.carrying import Assignment, Carrier
 from holdfast.fleet.remote import following, submitting
 from holdfast.fleet.remote.reaching import board_of, connect, fleet_settings
 from holdfast.fleet.remote.ticket import Ticket
@@ -32,7 +32,7 @@ def on_workers() -> Carrier:
 class _OnWorkers:
     settings: FleetSettings
 
-    def __call__(self, job: Job) -> str:
+    def __call__(self, job: Assignment) -> str:
         with Project(job.root) as project:
             board, server = board_of(project, self.settings), connect()
             request = submitting.request_of(project, job.prompt, (), (), {**job.flags, "isolate": {"setup": ""}})

@@ -21,9 +21,9 @@ from holdfast.config.home import state_home
 from holdfast.config.load import read_settings
 from holdfast.config.places import SETTINGS_FILE
 from holdfast.evals import carrying, copies
-from holdfast.evals.carrying import Carrier, Job
+from holdfast.evals.carrying import Assignment, Carrier
 from holdfast.evals.judging import judge
-from holdfast.evals.plans import Plan, require_own_code
+from holdfast.evals.plans import CasePlan, require_own_code
 from holdfast.evals.results import Run
 from holdfast.fleet.dependencies import set_up_confined
 from holdfast.kernel.project import Project
@@ -38,7 +38,7 @@ _STOPS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 
 
 def run_all(
-    plans: Sequence[Plan], repeats: int, jobs: int, carrier: Carrier, keep: bool, on_run: Callable[[Run], None]
+    plans: Sequence[CasePlan], repeats: int, jobs: int, carrier: Carrier, keep: bool, on_run: Callable[[Run], None]
 ) -> list[Run]:
     """In the order of the cases. With `keep`, the folders of runs that did not pass stay."""
     waiting = deque((plan, number) for number in range(1, repeats + 1) for plan in plans)
@@ -63,7 +63,7 @@ def run_all(
 
 
 class _Trial:
-    def __init__(self, plan: Plan, number: int, carrier: Carrier) -> None:
+    def __init__(self, plan: CasePlan, number: int, carrier: Carrier) -> None:
         self._case, self._number, self._began = plan.case.id, number, time.monotonic()
         self.folder = copies.new_folder()
         # A fork spares each run seconds of imports. It is not safe on macOS, nor beside a fleet client's threads.
@@ -112,7 +112,7 @@ def _undisturbed() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _main(plan: Plan, number: int, carrier: Carrier, folder: Path, answer: Connection) -> None:
+def _main(plan: CasePlan, number: int, carrier: Carrier, folder: Path, answer: Connection) -> None:
     os.setsid()  # the terminal's Ctrl-C goes to the parent alone, which passes it on once
     os.dup2(2, 1)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -133,8 +133,8 @@ def _stop_with_parent() -> None:
         os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _run(plan: Plan, number: int, carrier: Carrier, folder: Path) -> Run:
-    job = Job(plan.case.prompt, folder / COPY, folder / STATE, plan.flags, plan.case.setup)
+def _run(plan: CasePlan, number: int, carrier: Carrier, folder: Path) -> Run:
+    job = Assignment(plan.case.prompt, folder / COPY, folder / STATE, plan.flags, plan.case.setup)
     try:
         _prepare(plan, job.root)
         id = carrier(job)
@@ -145,7 +145,7 @@ def _run(plan: Plan, number: int, carrier: Carrier, folder: Path) -> Run:
         return Run(plan.case.id, number, str(error) or repr(error))
 
 
-def _prepare(plan: Plan, root: Path) -> None:
+def _prepare(plan: CasePlan, root: Path) -> None:
     shutil.copytree(plan.template, root, symlinks=True)
     os.chdir(root)
     with Project(root) as project:

@@ -23,7 +23,7 @@ EMBEDDING_BATCH = 32
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedFacts:
     added: int
     known: int
     retired: int
@@ -38,7 +38,7 @@ class Purged:
     records: int = 0  # events and outputs of tasks
 
 
-def import_text(project: Project, text: str, name: str, *, trust: bool) -> Imported:
+def import_text(project: Project, text: str, name: str, *, trust: bool) -> ImportedFacts:
     """All of a file's facts or none. Unless it is trusted, none of them can be an instruction."""
     is_markdown = name.lower().endswith((".md", ".markdown", ".mdc", ".txt"))
     batch = (exchange.from_markdown if is_markdown else exchange.from_lines)(text, name)
@@ -53,7 +53,7 @@ def import_text(project: Project, text: str, name: str, *, trust: bool) -> Impor
         retired = [id for id in batch.retired if facts.current("id = ?", id)]
         for id in retired:
             facts.mark(id, batch.retired[id])
-    return Imported(added, len(drafts) - added, len(retired), batch.blank, tuple(sorted(batch.unknown)))
+    return ImportedFacts(added, len(drafts) - added, len(retired), batch.blank, tuple(sorted(batch.unknown)))
 
 
 def export_text(project: Project, earlier: str = "", name: str = "") -> str:

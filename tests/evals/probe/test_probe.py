@@ -136,6 +136,16 @@ def test_a_stopped_run_goes_on_and_asks_nothing_twice(probe, two_questions):
     assert not list(Path(os.environ["HOLDFAST_HOME"]).glob("projects/service-*"))
 
 
+def test_another_writer_is_not_overwritten(probe):
+    def meanwhile(request):
+        Path("results.jsonl").write_text("another run's\n")
+        return attentive(request)
+
+    with WireServer(meanwhile) as server:
+        assert "one probe at a time" in probe(server, "", code=2).stderr
+    assert Path("results.jsonl").read_text() == "another run's\n"
+
+
 def test_it_stops_at_the_cost_limit(probe):
     with WireServer(attentive) as server:
         assert "--max-cost" in probe(server, "--max-cost 0.000001", code=1).stderr

@@ -11,7 +11,7 @@ from holdfast.base.errors import HoldfastError, UsageError
 from holdfast.fleet.commits import commit_tree
 from holdfast.fleet.remote import transport
 from holdfast.fleet.remote.board import Board, Fenced
-from holdfast.fleet.remote.ticket import Request, Ticket, decode, encode
+from holdfast.fleet.remote.ticket import Submission, Ticket, decode, encode
 from holdfast.fleet.remote.transport import Remote, Unreachable
 from holdfast.ledger.values import Contract
 from holdfast.workspace import git
@@ -25,7 +25,7 @@ TICKET_1 = """{"task": "0101-abcdef", "request": {"goal": "Fix it.", "contract":
 @pytest.fixture
 def boards(box, bare):
     start = box.git("rev-parse", "HEAD").strip()
-    ticket = Board(Remote(box.root, str(bare))).post(Ticket(TASK, Request("Fix it.", Contract()), start))
+    ticket = Board(Remote(box.root, str(bare))).post(Ticket(TASK, Submission("Fix it.", Contract()), start))
     for name in "ab":
         box.git("init", "--bare", str(box.outside / name))
     found = [Board(Remote(box.outside / name, str(bare))) for name in "ab"]

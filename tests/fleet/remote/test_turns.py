@@ -16,7 +16,7 @@ from holdfast.fleet.remote import following, submitting, turn
 from holdfast.fleet.remote.board import Board, Fenced
 from holdfast.fleet.remote.office import Office
 from holdfast.fleet.remote.policy import Policy
-from holdfast.fleet.remote.ticket import Request, Ticket
+from holdfast.fleet.remote.ticket import Submission, Ticket
 from holdfast.fleet.remote.transport import Remote
 from holdfast.kernel.project import Project
 from holdfast.ledger.values import Contract
@@ -138,7 +138,7 @@ def test_checks_that_the_user_did_not_submit_are_not_run_by_apply(box, board, cl
     ],
 )
 def test_only_the_operator_grants(sandbox, changes, needs, granting):
-    request = Request("Go.", Contract(sandbox=SandboxSettings(**sandbox)), **changes)
+    request = Submission("Go.", Contract(sandbox=SandboxSettings(**sandbox)), **changes)
     with pytest.raises(UsageError, match=needs):
         Policy(agents=("codex",)).require(request)
     granting.require(request)

@@ -55,6 +55,7 @@ class Results:
     def __init__(self, path: Path, setup: Setup) -> None:
         self.path, self.setup = path, setup
         self._entries = _read(path, setup) if path.exists() else []
+        self._bytes = self._size()
 
     @property
     def answers(self) -> list[Answer]:
@@ -66,9 +67,15 @@ class Results:
         )
 
     def add(self, entry: Answer | Summary) -> None:
+        if self._size() != self._bytes:
+            raise UsageError(f"Something else has written to {self.path}. Run one probe at a time on a file.")
         self._entries.append(entry)
         lines = [{"version": VERSION, **records.dump(self.setup)}, *records.dump(self._entries)]
         write_atomically(self.path, "".join(f"{json.dumps(line)}\n" for line in lines).encode())
+        self._bytes = self._size()
+
+    def _size(self) -> int:
+        return self.path.stat().st_size if self.path.exists() else 0
 
 
 def _read(path: Path, setup: Setup) -> list[Answer | Summary]:

@@ -21,7 +21,7 @@ from holdfast.ledger.values import Status
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedTask:
     task: str
     goal: str
     events: int  # how many were new
@@ -32,7 +32,7 @@ class Imported:
     files: Restored
 
 
-def import_task(project: Project, file: Path, *, accept: bool = False, restore: bool = False) -> Imported:
+def import_task(project: Project, file: Path, *, accept: bool = False, restore: bool = False) -> ImportedTask:
     """Checks the whole file, then adds all of it or nothing.
 
     With `accept`, the caller vouches for the task's commands unseen. With `restore`, the workspace's files become the
@@ -48,7 +48,9 @@ def import_task(project: Project, file: Path, *, accept: bool = False, restore: 
         lacking = _settle_leave(task, accept or bool(before and acceptance.covers(Task(project, before), task)))
         files = restore_files(task, lambda _: restore)
         terms = acceptance.terms(task)
-    return Imported(id, task.state.goal, added, _claimed(export.states[id]), task.state.accepted, terms, lacking, files)
+    return ImportedTask(
+        id, task.state.goal, added, _claimed(export.states[id]), task.state.accepted, terms, lacking, files
+    )
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from holdfast.config.settings import FleetSettings
 from holdfast.fleet.remote.board import Board
 from holdfast.fleet.remote.state import import_state
 from holdfast.fleet.remote.submitting import submitted
-from holdfast.fleet.remote.ticket import Request, Ticket
+from holdfast.fleet.remote.ticket import Submission, Ticket
 from holdfast.kernel import acceptance
 from holdfast.kernel.project import Project
 from holdfast.kernel.task import Task
@@ -70,7 +70,7 @@ def take_in(project: Project, board: Board, ticket: Ticket, *, restore: bool = F
     return task
 
 
-def _is_as_asked(state: State, request: Request | None) -> bool:
+def _is_as_asked(state: State, request: Submission | None) -> bool:
     """Whoever can push to the remote can write any task. Only the user's own terms need no fresh leave."""
     if not request or state.contract != request.contract or state.reviews:
         return False

@@ -16,7 +16,7 @@ Standing = Literal["waiting", "running", "cancelled", "verified", "failed", "sto
 
 
 @dataclass(frozen=True)
-class Request:
+class Submission:
     """With no model or agent named, the worker chooses the model."""
 
     goal: str
@@ -33,7 +33,7 @@ class Request:
 @dataclass(frozen=True)
 class Ticket:
     task: str
-    request: Request
+    request: Submission
     start: str  # the commit of the starting files
     status: Standing = "waiting"
     reason: str = ""

@@ -29,7 +29,7 @@ from holdfast.fleet.remote.board import Fenced
 from holdfast.fleet.remote.desk import Desk
 from holdfast.fleet.remote.office import Office, handed_in
 from holdfast.fleet.remote.policy import Policy, workers_settings
-from holdfast.fleet.remote.ticket import Request, Ticket
+from holdfast.fleet.remote.ticket import Submission, Ticket
 from holdfast.fleet.remote.transport import Unreachable
 from holdfast.kernel import tasks
 from holdfast.kernel.task import Observer, Task
@@ -216,7 +216,7 @@ def _give_up(office: Office, ticket: Ticket, cause: str) -> Ticket | None:
     return office.board.write(ticket.task, ticket.turn, status="stopped", reason=reason)
 
 
-def _flags_for(request: Request, policy: Policy) -> dict[str, Any]:
+def _flags_for(request: Submission, policy: Policy) -> dict[str, Any]:
     """Fails unless this worker may and can do the task."""
     policy.require(request)
     if request.contract.sandbox.enabled and (reason := sandbox.unavailable()):
@@ -253,7 +253,7 @@ def _limit_reached(ticket: Ticket) -> str | None:
 
 
 def _public(reason: str) -> str:
-    return clip(Masker(b"", os.environ).mask(reason), 4000)
+    return clip(Masker(os.urandom(32), os.environ).mask(reason), 4000)
 
 
 def say(text: str) -> None:
