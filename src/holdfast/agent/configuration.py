@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from holdfast.agent import calls
+from holdfast.agent.supervised import prompt as supervised_prompt
 from holdfast.agent.supervised.clients import suggestions
 from holdfast.base import records
 from holdfast.base.errors import UsageError
@@ -32,7 +33,8 @@ def hash_of(settings: Settings, agents: Sequence[str] = ()) -> str:
 
 
 def prompt_version() -> str:
-    texts = {name: text for name, text in vars(wording).items() if name.isupper()}
+    standing = (pair for module in (wording, supervised_prompt) for pair in vars(module).items())
+    texts = [text for name, text in standing if name.isupper() and isinstance(text, str)]
     return _hash([texts, *(records.dump(calls.schemas(preset)) for preset in calls.PRESETS)])
 
 

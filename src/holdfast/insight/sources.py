@@ -25,7 +25,7 @@ def client_folders() -> tuple[Path, Path, Path]:
     return (
         claude / "projects",
         Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex"),
-        Path.home() / ".gemini/tmp",
+        Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini/tmp",
     )
 
 
