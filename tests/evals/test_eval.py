@@ -80,6 +80,9 @@ def test_a_worse_model_fails_the_gate_and_an_equal_one_passes(bench, serve):
     bench.write({"assertions": {"read_before_edit_ratio": ">= 0.90"}, "checks": ["true"]}, repeats=4)
     baseline, junit = bench.box.outside / "baseline.json", bench.box.outside / "eval.xml"
     with serve(respond) as server:
+        assert bench.box.api.run("Ask before any fork.", models=[SPECS["chat"]], no_sandbox=True).steps == 1
+        bench.box.api.rollback(bench.box.api.status().task)
+        server.requests.clear()
         bench.run("--jobs=1", "--model", SPECS["anthropic"], "--save-baseline", baseline, code=0)
         saved, compared = baseline.read_text(), ["--jobs=1", "--baseline", baseline]
         equal = bench.json(*compared, "--model", "anthropic:equal", code=0)

@@ -5,6 +5,7 @@ waits on a queue, where Ctrl-C is safe.
 """
 
 import asyncio
+import os
 import sys
 import threading
 from collections.abc import AsyncGenerator, Callable
@@ -52,6 +53,9 @@ def _loop() -> asyncio.AbstractEventLoop:
     loop.call_soon(lambda: sys.set_asyncgen_hooks(finalizer=_close_later))
     threading.Thread(target=loop.run_forever, name="holdfast-models", daemon=True).start()
     return loop
+
+
+os.register_at_fork(after_in_child=_loop.cache_clear)  # a child has the loop, but not its thread
 
 
 def _close_later(abandoned: AsyncGenerator[Any, Any]) -> None:
