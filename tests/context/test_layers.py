@@ -254,3 +254,11 @@ def test_what_was_read_since_the_last_edit_outranks_the_file_that_was_edited():
 def test_a_note_says_when_it_was_written_and_by_which_key_to_replace_it():
     state = state_after(*step(), *step(ev.Noted("finding", "Left: the parser.", "left", ("o3",))))
     assert "- Left: the parser. (step 2; key left; see o3)" in render_brief(state, Diff(), 2000)
+
+
+def test_what_the_user_has_just_said_ends_an_opening_and_then_joins_the_brief():
+    state = state_after(ev.UserSaid("Keep the tabs."), *step(), ev.UserSaid("Use port 81."))
+    first = opening(state)
+    assert first.opening.endswith("Use port 81.") and first.opening.count("port 81") == 1
+    record(state, first)
+    assert "- Keep the tabs.\n- Use port 81." in opening(state).opening

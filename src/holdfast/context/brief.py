@@ -10,7 +10,7 @@ from enum import IntEnum
 from holdfast.base.text import clip, fenced, listing, one_line, size
 from holdfast.context.budget import OUTPUT_CHARS
 from holdfast.ledger.events import UNWATCHED
-from holdfast.ledger.state import WEIGHED, State
+from holdfast.ledger.state import WEIGHED, Message, State
 from holdfast.ledger.values import Change, CheckResult, PlanStep, SymbolChange, Verdict
 
 _STANDING = re.compile(
@@ -72,9 +72,10 @@ def heading(state: State) -> str:
     return "\n\n".join(parts)
 
 
-def render_brief(state: State, diff: Diff, limit: int, *, history: bool = True) -> str:
+def render_brief(state: State, diff: Diff, limit: int, *, history: bool = True, without: Message | None = None) -> str:
     """`limit` is in bytes, beside the heading. A small model does better without the `history` of its attempts."""
-    items = [*_messages(state), *_plan(state), *_notes(state)]
+    said = [item for item in _messages(state) if not without or item.seq != without.seq]
+    items = [*said, *_plan(state), *_notes(state)]
     if history:
         items += [*_dead_ends(state), *_changes(diff), *_verdicts(state, limit)]
     chosen = _choose(items, limit)

@@ -16,10 +16,12 @@ from holdfast.context.prompt import Assistant, Message, Prompt, ToolResult, Tool
 from holdfast.context.recent import render_recent, unseen_bytes
 from holdfast.ledger.events import EpochOpened, Told
 from holdfast.ledger.state import Epoch, State, Use
+from holdfast.ledger.state import Message as UserMessage
 from holdfast.ledger.values import Region
 
 SEEN_STEPS_BYTES = 6000  # for steps that the model has seen; beyond this, files are the better use of the room
 LEFT_OUT_BYTES = 400
+NEWS_BYTES = 600
 FRAMING_BYTES = 700  # headings and closing lines
 SMALL_CEILING = 32_000  # below it, a model that reads all it needs before it edits never gets to edit
 
@@ -83,11 +85,13 @@ def open_epoch(
 
     system = _system(state, setting, int(Allowance(setting.ceiling).instructions * _steady(setting, required)))
     profile = clip(setting.profile, int(allowance.profile * squeeze), "list the files for more")
-    brief = render_brief(state, diff, int(allowance.brief * squeeze), history=focus is None)
+    news = None if focus else _news(state)
+    brief = render_brief(state, diff, int(allowance.brief * squeeze), history=focus is None, without=news)
+    said = wording.USER_SAID.format(text=news.text) if news else ""
     used = size(system) + setting.tool_bytes + size(profile) + size(brief) + path_rule_bytes + FRAMING_BYTES
     recalled = recalled if used + sum(size(told.text) for told in recalled) < allowance.share(0.8) else ()
     memory = _join(*(told.text for told in recalled))
-    used += size(memory)
+    used += size(memory) + NEWS_BYTES * bool(news)
 
     # What the latest step returned has not been seen yet, so it may take the opening past its usual size.
     turns = [] if focus else list(state.recent)
@@ -111,6 +115,7 @@ def open_epoch(
         _section("Files in use, as they are on disk now", shown),
         failure,
         _closing(state, setting.ceiling, regions, focus),
+        said,
     )
     texts = {"stable": system, "profile": profile, "task": brief, "evidence": evidence}
     layers = {name: tokens(size(text) + setting.tool_bytes * (name == "stable")) for name, text in texts.items()}
@@ -119,6 +124,12 @@ def open_epoch(
     return EpochOpened(
         reason, system, opening, setting.ceiling, setting.tool_bytes, layers, regions, tuple(path_rules), facts
     )
+
+
+def _news(state: State) -> UserMessage | None:
+    """What the user has just said goes last, where it is not overlooked. Long words stay in the brief."""
+    unheard = state.messages[state.delivered :]
+    return unheard[-1] if unheard and size(unheard[-1].text) <= NEWS_BYTES else None
 
 
 def _uses(state: State) -> dict[str, list[Use]]:
@@ -140,7 +151,7 @@ def _closing(state: State, ceiling: int, regions: Sequence[Region], focus: Focus
     return _join(
         wording.CONTINUE * bool(paths),
         wording.LEFT_OUT.format(paths=left) * bool(left),
-        wording.SMALL.format(lines=ceiling // 2000 * 100) * (ceiling < SMALL_CEILING),
+        wording.SMALL.format(lines=ceiling // 200 * 10) * (ceiling < SMALL_CEILING),
     )
 
 
