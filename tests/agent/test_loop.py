@@ -113,7 +113,7 @@ def test_a_question_stops_the_task_until_it_is_answered(box):
     report = box.run(done(blocked="Plus or minus?"))
     assert (report.status, "Plus or minus?" in report.reason) == ("stopped", True)
     assert box.resume([FIX, done()], say="Plus.").status == "verified"
-    assert all(words in box.events("EpochOpened")[-1]["opening"] for words in ("Plus or minus?", "- Plus."))
+    assert all(words in box.events("EpochOpened")[-1]["opening"] for words in ("Plus or minus?", "\nPlus."))
 
 
 def test_a_budget_too_small_is_refused_before_anything_starts(box):

@@ -262,3 +262,6 @@ def test_what_the_user_has_just_said_ends_an_opening_and_then_joins_the_brief():
     assert first.opening.endswith("Use port 81.") and first.opening.count("port 81") == 1
     record(state, first)
     assert "- Keep the tabs.\n- Use port 81." in opening(state).opening
+    record(state, *step(), ev.UserSaid("Now port 82."))
+    record(state, *reminders.due(state))  # and that takes the prompt past its ceiling
+    assert opening(state).opening.endswith("Now port 82.")

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from holdfast.base import records
 from holdfast.base.errors import UsageError
@@ -128,8 +129,10 @@ def open_epoch(
 
 def _news(state: State) -> UserMessage | None:
     """What the user has just said goes last, where it is not overlooked. Long words stay in the brief."""
-    unheard = state.messages[state.delivered :]
-    return unheard[-1] if unheard and size(unheard[-1].text) <= NEWS_BYTES else None
+    since_reply = takewhile(lambda item: isinstance(item, Told), reversed(state.epoch.items if state.epoch else ()))
+    appended = any(isinstance(item, Told) and item.why == "user" for item in since_reply)  # but never sent
+    unheard = appended or state.delivered < len(state.messages)
+    return state.messages[-1] if unheard and size(state.messages[-1].text) <= NEWS_BYTES else None
 
 
 def _uses(state: State) -> dict[str, list[Use]]:

@@ -97,7 +97,7 @@ def test_ids_lead_to_the_same_things_there_and_back(a, b):
     b.resume(note("finding", "Both.", evidence=[output, later]))
     before = len(busy(a).stored()[0][1])
     a.take(b.export(), accept=True, restore=True)
-    old, new = re.search(r"Both. \(see (o\d+), (o\d+)\)", brief(a, task)).groups()
+    old, new = re.search(r"Both. \(step \d+; see (o\d+), (o\d+)\)", brief(a, task)).groups()
     assert (old, shown(a, new)) == ("o2", "from b\n")
     assert len(a.stored()[0][1]) == before + 1
 
