@@ -12,7 +12,7 @@ from holdfast.insight.findings import MEANINGS, SIGNS
 WIDTH, LEFT, TOP, BOTTOM = 1000, 64, 30, 22
 
 
-class _Plot:
+class Plot:
     """Step n takes the width from n - 1 to n."""
 
     def __init__(self, steps: int, peak: float, height: int) -> None:
@@ -47,7 +47,7 @@ class _Plot:
 def context_chart(chart: Chart, anchor: str) -> str:
     """Each finding's mark links to `anchor` and its index."""
     stacks = [list(accumulate(parts)) for parts in chart.contexts]
-    plot = _Plot(len(stacks), max(stack[-1] for stack in stacks), 270)
+    plot = Plot(len(stacks), max(stack[-1] for stack in stacks), 270)
     shapes = [plot.area([stack[n] for stack in stacks], f"part{n}", PARTS[n]) for n in reversed(range(len(PARTS)))]
     for index, finding in enumerate(chart.session["findings"]):
         kind, step = finding["kind"], finding["step"]
@@ -68,7 +68,7 @@ def spending_chart(chart: Chart) -> tuple[str, str]:
         why = "the cost is unknown" if chart.session["cost"] is None else "it cost nothing"
         title, unit, values = f"Cumulative input tokens ({why})", "", [sum(parts) for parts in chart.contexts]
     sums = list(accumulate(values))
-    plot = _Plot(len(sums), sums[-1], 140)
+    plot = Plot(len(sums), sums[-1], 140)
     return title, plot.svg(title, unit, [plot.area(sums, "spent", title)])
 
 

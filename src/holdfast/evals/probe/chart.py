@@ -5,7 +5,7 @@ from html import escape
 
 from holdfast.evals.probe.report import Cell
 from holdfast.evals.probe.results import CONDITIONS
-from holdfast.insight.charts import LEFT, WIDTH, _Plot
+from holdfast.insight.charts import LEFT, WIDTH, Plot
 
 HEIGHT, HEAD, FOOT = 340, 44, 28
 APART = 8  # pixels between the conditions at one depth, so that their intervals do not hide each other
@@ -14,7 +14,7 @@ COLOURS = dict(zip(CONDITIONS, ("#777", "#d55e00", "#0072b2", "#cc79a7", "#009e7
 STYLE = "text{font:13px sans-serif;fill:#1c2430}.grid{stroke:#dde2e8}"
 
 
-class _DepthPlot(_Plot):
+class _DepthPlot(Plot):
     """Leaves room on both sides of each depth, 0 included."""
 
     def at(self, depth: float) -> float:
